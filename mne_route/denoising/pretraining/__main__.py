@@ -1,0 +1,31 @@
+"""Train the denoiser's weights from public recordings and simulated artifacts."""
+
+import argparse
+from pathlib import Path
+
+import mne
+
+from ..weights import write_weights
+from .recipe import ABLATIONS, pretrain
+from .sources import TRAINING, load_sources
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        prog="python -m mne_route.denoising.pretraining", description=__doc__
+    )
+    parser.add_argument(
+        "folder", type=Path, help="holds eegmat/Subject00_1.edf... and mmidb/S001/S001R03.edf..."
+    )
+    parser.add_argument("output", type=Path, help="the .safetensors file to write")
+    parser.add_argument("--steps", type=int, default=30_000, help="batches to train on")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--bfloat16", action="store_true", help="faster, where the CPU or GPU supports it"
+    )
+    parser.add_argument("--ablation", choices=ABLATIONS, default="none", help="a part to leave out")
+    args = parser.parse_args()
+    with mne.use_log_level("error"):
+        sources = load_sources(args.folder, TRAINING)
+    write_weights(
+        pretrain(sources, args.steps, args.seed, args.bfloat16, args.ablation), args.output
+    )

@@ -1,0 +1,110 @@
+"""Run the network over samples of any length, a window at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from ..gate import find_present
+from ..nn.bandroute import BandRouteNet
+from ..nn.bandroute.windows import MAX_SECONDS, plan_windows
+
+MIN_SECONDS = 0.5
+MIN_SFREQ, MAX_SFREQ = 100, 20_000
+# Batches of this size keep the network's activations in a core's cache.
+_BATCH_CHANNEL_SECONDS = 600
+
+
+class Cleaning(NamedTuple):
+    """What the network decided about a run of samples.
+
+    Attributes
+    ----------
+    span : slice
+    removed : ndarray, shape (n_epochs, n_channels, n_span)
+    gates : ndarray, shape (n_epochs, n_channels, n_bands, n_frames)
+        At those of the piece's :func:`gate_samples` that lie in ``span``.
+    """
+
+    span: slice
+    removed: np.ndarray
+    gates: np.ndarray
+
+
+def check_rate(sfreq: float) -> None:
+    """Refuse a sampling rate that the weights do not cover."""
+    if not MIN_SFREQ <= round(sfreq) <= MAX_SFREQ:
+        raise ValueError(
+            f"The denoiser takes rates from {MIN_SFREQ} to {MAX_SFREQ} Hz, got {sfreq:g} Hz. "
+            "Denoise before downsampling, or resample into that range."
+        )
+
+
+def min_samples(sfreq: float) -> int:
+    """Give the length of the shortest piece that can be cleaned."""
+    return int(MIN_SECONDS * sfreq)
+
+
+def check_length(n_times: int, sfreq: float) -> None:
+    """Refuse a piece that is too short to clean."""
+    if n_times < min_samples(sfreq):
+        raise ValueError(
+            f"The denoiser needs at least {MIN_SECONDS} s, got {n_times / sfreq:.3g} s. Cut longer "
+            "trials, or clean the recording first with BandRouteDenoiser().apply(raw)."
+        )
+
+
+def batches_of_trials(shape: tuple[int, ...], sfreq: float) -> list[slice]:
+    """Cut the trials of an ``(n_epochs, n_channels, n_times)`` array into batches."""
+    n_epochs, n_channels, n_times = shape
+    size = max(1, int(_BATCH_CHANNEL_SECONDS / n_channels / min(n_times / sfreq, MAX_SECONDS)))
+    return [slice(start, start + size) for start in range(0, n_epochs, size)]
+
+
+def gate_samples(network: BandRouteNet, n_times: int) -> np.ndarray:
+    """Give the positions, in samples, at which a piece's gates are reported."""
+    centres = network.frames.centres(n_times)
+    return centres[(centres >= 0) & (centres <= n_times - 1)]
+
+
+def route(network: BandRouteNet, data: np.ndarray, allowed: np.ndarray) -> list[np.ndarray]:
+    """Give the removed signal and the gates of one window, ``(n_epochs, n_channels, n_times)``."""
+    present = find_present(data, allowed)
+    # Offsets go while the samples still have double precision.
+    centred = np.zeros(data.shape, np.float32)
+    np.subtract(data, data[..., :1], out=centred, where=present[..., None], casting="same_kind")
+    inputs = (torch.from_numpy(array).to(network.routed.device) for array in (centred, present))
+    with torch.inference_mode():
+        return [output.cpu().numpy() for output in network.route(*inputs)]
+
+
+def clean_in_order(
+    network: BandRouteNet,
+    data: np.ndarray,
+    allowed: np.ndarray,
+    picks: np.ndarray | slice = slice(None),
+) -> Iterator[Cleaning]:
+    """Yield consecutive spans of a piece, with overlapping windows faded into each other.
+
+    ``data`` is ``(n_epochs, n_channels, n_times)``, and ``allowed`` marks the good ones among its
+    ``picks``. A yielded span is not read again, so the caller may overwrite it.
+    """
+    n_times = data.shape[-1]
+    reported = gate_samples(network, n_times)
+    carried: list[np.ndarray] = []
+    for window in plan_windows(n_times, network.config["sfreq"]):
+        start, stop = window.span.start, window.span.stop
+        removed, gates = route(network, data[:, picks, window.span], allowed)
+        inside = reported[slice(*np.searchsorted(reported, [start, stop]))] - start
+        distance = abs(network.frames.centres(stop - start)[:, None] - inside) / network.frames.hop
+        weights = window.weights()
+        removed *= weights
+        gates = gates @ (np.maximum(1 - distance, 0) * weights[inside.astype(int)]).astype("f4")
+        for part, tail in zip((removed, gates), carried, strict=False):
+            part[..., : tail.shape[-1]] += tail
+        n_final = stop - start - window.fade_out
+        n_gates = np.searchsorted(inside, n_final)
+        carried = [removed[..., n_final:], gates[..., n_gates:]]
+        span = slice(start, start + n_final)
+        yield Cleaning(span, removed[..., :n_final], gates[..., :n_gates].clip(0, 1))

@@ -1,0 +1,45 @@
+"""The shipped weights, and the files that hold others."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from ...nn.bandroute import BandRouteNet
+from ...training import initialise, make_generator
+
+DEFAULT = "bandroute-v1"
+SHIPPED = {DEFAULT: Path(__file__).with_name(f"{DEFAULT}.safetensors")}
+_CONFIG_KEY = "bandroute_config"
+
+
+def build_network(config: dict[str, Any], state: dict[str, Tensor]) -> BandRouteNet:
+    """Rebuild a network strictly, leaving torch's global generator as it was."""
+    network = initialise(lambda: BandRouteNet(**config), make_generator(0))
+    network.load_state_dict(state)
+    return network.eval()
+
+
+def write_weights(network: BandRouteNet, path: str | PathLike) -> None:
+    """Write a network's weights and the arguments that rebuild it."""
+    save_file(network.state_dict(), path, {_CONFIG_KEY: json.dumps(network.config)})
+
+
+def read_weights(name_or_path: str | PathLike) -> BandRouteNet:
+    """Read shipped weights by name, or a file from pretraining or from ``mne_route.save``."""
+    path = SHIPPED.get(str(name_or_path), Path(name_or_path))
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"{str(name_or_path)!r} is neither a file nor one of the shipped models, "
+            f"{list(SHIPPED)}."
+        )
+    try:
+        with safe_open(path, "pt") as file:
+            config = json.loads((file.metadata() or {})[_CONFIG_KEY])
+        return build_network(config, load_file(path))
+    except (SafetensorError, KeyError, RuntimeError, TypeError) as error:
+        raise ValueError(f"{path} does not hold a denoiser's weights: {error}") from error

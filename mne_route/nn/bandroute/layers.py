@@ -1,0 +1,96 @@
+"""Layers on tokens of shape ``(batch, n_frames, n_channels, width)``.
+
+``present`` is ``(batch, 1, n_channels, 1)``, 1 for an observed channel. Every layer treats the
+channels as a set, so none depends on their number, order or positions.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear, pad, silu
+
+from .frames import N_BANDS
+
+
+def channel_mean(tokens: Tensor, present: Tensor) -> Tensor:
+    """Average over the observed channels, keeping their axis."""
+    share = present / present.sum(2, keepdim=True).clamp_min(1)
+    return (tokens * share.to(tokens.dtype)).sum(2, keepdim=True)
+
+
+class FrameConv(nn.Linear):
+    """A convolution over three frames, ``dilation`` apart."""
+
+    def __init__(self, n_in: int, n_out: int, dilation: int) -> None:
+        super().__init__(3 * n_in, n_out)
+        self.dilation = dilation
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """Convolve along axis 1."""
+        step = self.dilation
+        padded = pad(tokens, (0, 0) * (tokens.ndim - 2) + (step, step))
+        return super().forward(
+            torch.cat([padded[:, : -2 * step], tokens, padded[:, 2 * step :]], -1)
+        )
+
+
+class BandLinear(nn.Linear):
+    """A linear layer that connects only features of the same band."""
+
+    same_band: Tensor
+
+    def __init__(self, band_of_input: np.ndarray, band_of_output: np.ndarray) -> None:
+        super().__init__(len(band_of_input), len(band_of_output))
+        same_band = torch.tensor(band_of_output[:, None] == band_of_input)
+        self.register_buffer("same_band", same_band * N_BANDS**0.5, persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """Map the last axis."""
+        return linear(features, self.weight * self.same_band, self.bias)
+
+
+class ContextBlock(nn.Module):
+    """A residual block that tells each token of its neighbours, its channel and the whole cap."""
+
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__()
+        self.salience = nn.Linear(width, 1)
+        self.cap_in = FrameConv(width, width, dilation)
+        self.cap_out = nn.Linear(width, width)
+        self.channel = nn.Linear(width, width)
+        self.local = FrameConv(width, width, 1)
+        self.out = nn.Linear(width, width)
+
+    def forward(self, tokens: Tensor, present: Tensor) -> Tensor:
+        """Update the tokens."""
+        scores = self.salience(tokens) + (1e4 * (present - 1)).to(tokens.dtype)
+        cap = scores.transpose(2, 3).softmax(-1) @ tokens
+        cap = self.cap_out(silu(self.cap_in(cap)))
+        channel = self.channel(tokens.mean(1, keepdim=True))
+        return tokens + self.out(silu(self.local(tokens) + cap + channel))
+
+
+class BandPath(nn.Module):
+    """The routed denoising block that all bands share, and the attention that fuses them."""
+
+    def __init__(self, width: int, router: bool, attention: bool) -> None:
+        super().__init__()
+        self.propose = nn.Sequential(FrameConv(width, width, 1), nn.SiLU(), nn.Linear(width, width))
+        self.router = nn.Linear(width, width) if router else None
+        self.query_key = nn.Linear(width, 2 * width) if attention else None
+        self.value = nn.Linear(width, width) if attention else None
+
+    def forward(self, tokens: Tensor, present: Tensor) -> Tensor:
+        """Route and fuse tokens whose last axis holds the bands one after another."""
+        bands = tokens.unflatten(-1, (N_BANDS, -1))
+        routed = self.propose(bands)
+        if self.router is not None:
+            routed = bands + self.router(bands).sigmoid() * (routed - bands)
+        if self.query_key is not None and self.value is not None:
+            # One attention map a moment serves all channels, at a small part of the cost.
+            cap = channel_mean(routed.flatten(3), present)[:, :, 0].unflatten(-1, (N_BANDS, -1))
+            query, key = self.query_key(cap).chunk(2, -1)
+            weights = (query @ key.mT / key.shape[-1] ** 0.5).softmax(-1)
+            values = self.value(routed).transpose(2, 3)
+            routed = routed + (weights @ values.flatten(3)).view_as(values).transpose(2, 3)
+        return routed.flatten(3)
