@@ -26,14 +26,17 @@ def resolve_device(device: str) -> torch.device:
 
 @dataclass
 class _Loader:
-    """Fresh batches for every pass, in skorch's (input, target) form."""
+    """Fresh batches for every pass.
+
+    Each rides in the target's place, because skorch wants the input's tensors equally long.
+    """
 
     batches: Callable[[], Iterable[Batch]]
     device: torch.device
 
-    def __iter__(self) -> Iterator[tuple[Batch, Tensor]]:
+    def __iter__(self) -> Iterator[tuple[Tensor, Batch]]:
         for batch in self.batches():
-            yield {name: value.to(self.device) for name, value in batch.items()}, torch.zeros(1)
+            yield torch.zeros(1), {name: value.to(self.device) for name, value in batch.items()}
 
 
 class _BatchNet(NeuralNet):
@@ -46,7 +49,7 @@ class _BatchNet(NeuralNet):
         return _Loader(dataset, self.device) if training else None
 
     def train_step_single(self, batch: Any, **fit_params: Any) -> dict[str, Tensor | None]:
-        loss = self.objective(self.module_, batch[0])
+        loss = self.objective(self.module_, batch[1])
         if not torch.isfinite(loss):
             raise FloatingPointError("Training diverged: the loss is not finite.")
         loss.backward()
