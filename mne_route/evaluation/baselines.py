@@ -63,4 +63,4 @@ def _assemble(gate: EpochsToArray, steps: tuple[Any, ...], repair: str) -> Pipel
     steps = (Covariances(), Shrinkage(1e-3), *steps)
     if repair == "fill":
         return make_pipeline(gate, *steps)
-    return make_pipeline(gate, RepairedClassifier(make_pipeline(*steps), repair))
+    return make_pipeline(gate, RepairedClassifier(make_pipeline(*steps), repair, picks="all"))

@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from ..gate import GatedEstimator, TrialArray, Trials
 from ..preprocessing import EpochsToArray
+from ..preprocessing.base import GatedTransformer
 from .inputs import make_placed_info, read_labels
 
 METHODS = ("fill", "spline", "refit")
@@ -63,7 +64,7 @@ class RepairedClassifier(ClassifierMixin, GatedEstimator):
         trials = self._fit_gate(X)
         y = read_labels(trials, y)
         if self.method != "spline":
-            self.filler_ = EpochsToArray().fit(TrialArray(trials))
+            self.filler_ = EpochsToArray(picks="all").fit(TrialArray(trials))
         repaired = self._repair(trials)
         if self.method == "refit":
             self.training_ = (np.asarray(repaired), y)
@@ -123,14 +124,15 @@ def _interpolate(trials: Trials) -> np.ndarray:
 
 
 def find_repair(model: Any) -> str | None:
-    """Name how a model meets missing channels: one of ``METHODS``, "own", or None if it cannot."""
+    """Name how a model meets missing channels; None if it does not start with our gate."""
     if isinstance(model, RepairedClassifier):
         return model.method
     if isinstance(model, Pipeline):
         steps = [step for _, step in model.steps if step not in (None, "passthrough")]
         if not find_repair(steps[0]):
             return None
-        return find_repair(steps[-1]) or "fill"
+        fills = any(isinstance(step, GatedTransformer) for step in steps)
+        return find_repair(steps[-1]) or ("fill" if fills else "zero")
     if isinstance(model, GatedEstimator):
         return "own"
     return find_repair(model.estimator) if hasattr(model, "param_grid") else None

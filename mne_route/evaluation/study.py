@@ -79,7 +79,7 @@ def read_study(
 
 def prepare(model: Any, seed: int) -> Any:
     """Copy a model so that it takes missing channels, and seed whatever has no seed."""
-    model = clone(model if find_repair(model) else RepairedClassifier(model))
+    model = clone(model if find_repair(model) else RepairedClassifier(model, picks="all"))
     unseeded = [
         name
         for name, value in model.get_params().items()

@@ -1,0 +1,147 @@
+"""The command line's arguments."""
+
+import argparse
+import math
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import __version__
+from .terminal import printable
+
+OUR_MODELS = ("pipeline", "trirouter", "dmbedn")
+_FILES = "recordings or epochs that MNE reads, or folders of them"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"mne-route: error: {printable(message)} (see {self.prog} --help)\n")
+
+
+def _number(kind: type, low: float, high: float, wanted: str) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not low <= (value := kind(text)) <= high:
+            raise argparse.ArgumentTypeError(f"expected {wanted}, got {text}")
+        return value
+
+    return number
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"not a regular expression: {error}") from None
+
+
+def _percent(text: str) -> float:
+    value = float(text.removesuffix("%"))
+    if not (value == 0 or 1 <= value < 100):
+        raise argparse.ArgumentTypeError(f"expected 0, or 1 to 99 percent, got {text}")
+    return value / 100
+
+
+_percent.__name__ = "percent"
+_SECONDS = _number(float, -3600, 3600, "seconds from the event")
+_HERTZ = _number(float, 0, 1e5, "a frequency in Hz")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """Build the parser. Each command has a module of its name, with a ``run(args)``."""
+    parser = _Parser(
+        prog="mne-route", description="Denoise and decode EEG with missing electrodes."
+    )
+    parser.add_argument("--version", action="version", version=f"mne-route {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary, add_arguments in [
+        ("demo", "compare the models on simulated trials, offline", _add_demo),
+        ("evaluate", "cross-validate the models as electrodes go missing", _add_evaluate),
+        ("denoise", "clean a whole recording of eye and muscle activity", _add_denoise),
+        ("fit", "train a model and save it", _add_fit),
+        ("predict", "classify trials with a saved model", _add_predict),
+    ]:
+        command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        add_arguments(command.add_argument)
+        command.add_argument("--overwrite", action="store_true", help="replace existing output")
+    return parser
+
+
+def _add_trials(add: Callable[..., Any]) -> None:
+    add("files", nargs="+", type=Path, metavar="FILE", help=_FILES)
+    add("--events", nargs="+", metavar="NAME", help="the classes: annotations or trigger codes")
+    add("--tmin", type=_SECONDS, help="seconds from the event (default: 0, or as epoched)")
+    add("--tmax", type=_SECONDS, help="seconds from the event (default: 4, or as epoched)")
+    add("--band", nargs=2, type=_HERTZ, metavar=("LOW", "HIGH"), help="Hz (default: each model's)")
+    add("--channels", nargs="+", metavar="NAME", help="use only these (default: all EEG)")
+    add("--seed", type=_number(int, 0, 2**32 - 1, "a seed of 0 or more"), default=0)
+
+
+def _add_demo(add: Callable[..., Any]) -> None:
+    add("--report", type=Path, metavar="HTML", help="write a report with figures")
+    add("--csv", type=Path, help="write the table of scores")
+
+
+def _add_evaluate(add: Callable[..., Any]) -> None:
+    _add_trials(add)
+    add(
+        "--models",
+        nargs="+",
+        choices=[*OUR_MODELS, "csp", "tangent"],
+        default=["pipeline", "csp", "tangent"],
+        help="pipeline is the denoiser and TriRouter (default: pipeline csp tangent)",
+    )
+    add(
+        "--missing",
+        nargs="+",
+        type=_percent,
+        default=[0, 0.25, 0.5, 0.75],
+        metavar="PERCENT",
+        help="shares of the channels to lose (default: 0 25 50 75)",
+    )
+    add(
+        "--loss",
+        nargs="+",
+        choices=["random", "regional", "patch"],
+        default=["random"],
+        help="which channels go (default: random)",
+    )
+    add("--lose", nargs="+", action="append", default=[], metavar="NAME", help="also lose these")
+    add(
+        "--draws", type=_number(int, 1, 1000, "1 to 1000"), default=4, help="masks a fold and share"
+    )
+    add("--folds", type=_number(int, 2, math.inf, "2 or more"), default=5, help="at most this many")
+    add(
+        "--subjects",
+        type=_pattern,
+        metavar="REGEX",
+        help=r"the part of a path that names the subject, such as 'S\d+' (default: one subject)",
+    )
+    add("--across-subjects", action="store_true", help="leave one subject out")
+    add("--jobs", type=_number(int, 1, math.inf, "1 or more"), default=1, help="fits at once")
+    _add_demo(add)
+
+
+def _add_denoise(add: Callable[..., Any]) -> None:
+    add("input", type=Path, metavar="IN", help="a recording or epochs that MNE reads")
+    add("output", type=Path, metavar="OUT", help="ends in .fif, .edf, .bdf, .vhdr or .set")
+    add("--strength", type=_number(float, 0, 1, "0 to 1"), default=1.0, help="share to remove")
+
+
+def _add_fit(add: Callable[..., Any]) -> None:
+    _add_trials(add)
+    add("--model", choices=OUR_MODELS, default="pipeline", help="(default: pipeline)")
+    add("-o", "--output", type=Path, required=True, metavar="MODEL", help="the file to write")
+
+
+def _add_predict(add: Callable[..., Any]) -> None:
+    add("model", type=Path, metavar="MODEL", help="a file from mne-route fit")
+    add("files", nargs="+", type=Path, metavar="FILE", help=_FILES)
+    add("--events", nargs="+", metavar="NAME", help="where trials start (default: the classes)")
+    add(
+        "--every",
+        type=_number(float, 0.01, 1e6, "0.01 seconds or more"),
+        metavar="SECONDS",
+        help="start a trial this often, in place of events",
+    )
+    add("--csv", type=Path, help="write the table here (default: standard output)")

@@ -1,0 +1,65 @@
+"""Compare the models on trials from files, and hand out the results."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..evaluation import predict_missing, score_predictions
+from ..gate import fit_layout
+from .folds import name_subjects, plan_folds
+from .models import has_positions, make_models
+from .outputs import staged, write_csv
+from .recordings import FileTrials, describe_trials
+from .results import Results
+from .terminal import say
+
+
+def compare(files: Sequence[FileTrials], args: Namespace, notice: str | None = None) -> None:
+    """Cross-validate as ``args`` say; print the results, and write those that were asked for."""
+    subjects = name_subjects(files, args.subjects)
+    splits, held_out = plan_folds(files, subjects, args.folds, args.across_subjects)
+    epochs, y = [file.epochs for file in files], np.concatenate([file.labels for file in files])
+    layout, _ = fit_layout(epochs, picks=args.channels)
+    repairs = ["spline", "refit"] if has_positions(layout.header) else ["refit"]
+    window = (layout.tmin, layout.tmax)
+    # The evaluation picks the channels, and the models take whatever it gives them.
+    models = make_models(
+        args.models, args.band, args.seed, args.channels and "all", window, repairs
+    )
+    study = {
+        "X": epochs,
+        "y": y,
+        "cv": splits,
+        "subjects": subjects,
+        "picks": args.channels,
+        "random_state": args.seed,
+        "n_jobs": args.jobs,
+        "verbose": sys.stderr.isatty(),
+    }
+    heading = [
+        *([notice] if notice else []),
+        describe_trials(files, layout),
+        f"{len(splits)} folds, each holding out {held_out}. Channels go missing from the test "
+        f"trials only, and every model meets the same masks ({args.draws} a fold and share).",
+    ]
+    if "spline" not in repairs:
+        heading.append("Some channels have no position or standard name, so none is interpolated.")
+    say(*heading)
+    losses = {"rates": args.missing, "kinds": args.loss, "electrodes": args.lose}
+    predictions = predict_missing(models, n_draws=args.draws, **losses, **study)
+    results = Results(heading, models, predictions, score_predictions(predictions))
+    results.show()
+    if args.csv:
+        write_csv(results.scores, args.csv, args.overwrite)
+        say(f"Wrote {args.csv}")
+    if args.report:
+        from .report import build_report
+
+        report = build_report(results, files, study, args)
+        # MNE chooses the format by the name's ending.
+        with staged(args.report, args.overwrite) as file:
+            Path(report.save(file.with_name("page.html"), open_browser=False)).replace(file)
+        say(f"Wrote {args.report}")

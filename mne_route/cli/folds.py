@@ -1,0 +1,73 @@
+"""Decide which of the files' trials are held out together."""
+
+import re
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import numpy as np
+from sklearn.model_selection import GroupKFold
+
+from ..evaluation.protocols import Split, make_splits
+from .recordings import FileTrials
+
+
+def name_subjects(files: Sequence[FileTrials], pattern: re.Pattern[str] | None) -> list[str]:
+    """Give each file's subject: the pattern's last match in its path, or that match's group."""
+    if pattern is None:
+        return ["all"] * len(files)
+    subjects = []
+    for file in files:
+        if not (matches := list(pattern.finditer(file.path.as_posix()))):
+            raise ValueError(f"--subjects {pattern.pattern} matches no part of {file.path}.")
+        subjects.append(matches[-1][min(1, pattern.groups)])
+    return subjects
+
+
+def plan_folds(
+    files: Sequence[FileTrials], subjects: Sequence[str], n_folds: int, across: bool
+) -> tuple[list[Split], str]:
+    """Split the files' trials, taken in order, and say in words how."""
+    _refuse_copies(files)
+    y = np.concatenate([file.labels for file in files])
+    source = np.repeat(np.arange(len(files)), [len(file.labels) for file in files])
+    subject_of = np.array(subjects)[source]
+    if across:
+        if len(set(subjects)) < 2:
+            raise ValueError("--across-subjects needs --subjects to tell two or more apart.")
+        return make_splits("leave-one-subject-out", y, subjects=subject_of), "whole subjects"
+    splits, ways = [], set()
+    for subject in dict.fromkeys(subjects):
+        rows = np.flatnonzero(subject_of == subject)
+        if (n_files := subjects.count(subject)) > 1:
+            own = make_splits(GroupKFold(min(n_folds, n_files)), y[rows], days=source[rows])
+            ways.add("whole files")
+        else:
+            rarest = np.unique(y[rows], return_counts=True)[1].min()
+            own = make_splits(int(np.clip(rarest, 2, n_folds)), y[rows])
+            own = [(_keep_apart(train, test, files[source[rows[0]]]), test) for train, test in own]
+            ways.add("consecutive trials of each class")
+        splits += [(rows[train], rows[test]) for train, test in own]
+    return splits, " or ".join(sorted(ways))
+
+
+def _keep_apart(train: np.ndarray, test: np.ndarray, file: FileTrials) -> np.ndarray:
+    """Leave out the training trials that share samples with a test trial."""
+    if not file.is_continuous:
+        return train
+    length = file.epochs.tmax - file.epochs.tmin - 0.5 / file.epochs.info["sfreq"]
+    starts = file.onsets[test]
+    before, after = (
+        np.searchsorted(starts, file.onsets[train] + shift) for shift in (-length, length)
+    )
+    return train[before == after]
+
+
+def _refuse_copies(files: Sequence[FileTrials]) -> None:
+    seen: dict[bytes, FileTrials] = {}
+    for file in files:
+        digest = blake2b(np.ascontiguousarray(file.epochs.get_data(copy=False)).data).digest()
+        if (other := seen.setdefault(digest, file)) is not file:
+            raise ValueError(
+                f"{other.path} and {file.path} hold the same trials, so a model would be tested "
+                "on what it was trained on. Pass one of them."
+            )

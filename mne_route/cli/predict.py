@@ -1,0 +1,74 @@
+"""``mne-route predict``: classify the files' trials with a saved model."""
+
+import warnings
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import mne
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+
+import mne_route
+
+from ..evaluation.inputs import reach_classifier
+from ..gate import Layout
+from .outputs import check_outputs, format_csv, write_csv
+from .recordings import FileTrials, cut, find_files, open_recording, read_trials
+from .terminal import say
+
+
+def run(args: Namespace) -> None:
+    """Write a row for each trial, with its onset, class and probabilities."""
+    paths = find_files(args.files)
+    check_outputs([args.csv], args.overwrite, [args.model, *paths])
+    if args.every and args.events:
+        raise ValueError("Pass --events or --every, not both.")
+    model = mne_route.load(args.model)
+    if not is_classifier(model):
+        raise ValueError(f"{args.model} holds no classifier. Make one with mne-route fit.")
+    layout = reach_classifier(model, "predict_proba")[0].layout_
+    if args.every:
+        files = [_slide(path, args.every, layout) for path in paths]
+    else:
+        classes = list(map(str, model.classes_))
+        window = (layout.tmin, layout.tmax)
+        files = read_trials(paths, args.events, *window, skip_bad=False, classes=classes)
+    table = pd.concat([_classify(model, file) for file in files])
+    if args.csv:
+        write_csv(table, args.csv, args.overwrite)
+        say(f"Wrote {len(table)} predictions to {args.csv}")
+    else:
+        print(format_csv(table), end="")
+
+
+def _slide(path: Path, every: float, layout: Layout) -> FileTrials:
+    raw = open_recording(path)
+    if not isinstance(raw, mne.io.BaseRaw):
+        raise ValueError(f"{path} is already cut into trials, so --every does not apply.")
+    first = max(0, -layout.tmin)
+    onsets = np.arange(first, max(raw.times[-1] - layout.tmax, first) + 1e-9, every)
+    samples = raw.first_samp + raw.time_as_index(onsets, use_rounding=True)
+    return cut(path, raw, samples, np.full(len(samples), ""), layout.tmin, layout.tmax, False)
+
+
+def _classify(model: Any, file: FileTrials) -> pd.DataFrame:
+    if file.n_dropped:
+        warnings.warn(f"{file.n_dropped} trials run past the ends of {file.path}.", stacklevel=1)
+    try:
+        proba = model.predict_proba(file.epochs)
+    except ValueError as error:
+        raise ValueError(f"{file.path}: {error}") from error
+    return pd.DataFrame(
+        {
+            "file": str(file.path),
+            "onset": file.onsets,
+            "event": file.labels,
+            "predicted": model.classes_[proba.argmax(1)],
+            **{
+                f"p_{name}": column
+                for name, column in zip(model.classes_, proba.T.astype(float), strict=True)
+            },
+        }
+    )
