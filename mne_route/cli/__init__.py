@@ -1,10 +1,10 @@
 """The ``mne-route`` command. Nothing heavy loads before the arguments are read."""
 
 import sys
-import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
+from warnings import catch_warnings, filterwarnings
 
 from .arguments import make_parser
 from .terminal import printable
@@ -18,9 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = make_parser().parse_args(argv)
     args.argv = argv
     try:
-        with import_module("mne").use_log_level("warning"), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "This filename .* does not conform to MNE")
-            warnings.showwarning = lambda message, *_, **__: _tell("warning", message)
+        with import_module("mne").use_log_level("warning"), catch_warnings(record=True) as caught:
+            filterwarnings("ignore", "(?s)This filename .* does not conform to MNE")
             import_module(f"{__name__}.{args.command}").run(args)
     except BrokenPipeError:
         return 1
@@ -29,6 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    # Held back until now, so that a failure is one line.
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        _tell("warning", message)
     return 0
 
 

@@ -11,7 +11,6 @@ from .. import __version__
 from .terminal import printable
 
 OUR_MODELS = ("pipeline", "trirouter", "dmbedn")
-_FILES = "recordings or epochs that MNE reads, or folders of them"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -67,8 +66,13 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _add_files(add: Callable[..., Any]) -> None:
+    add("files", nargs="+", type=Path, metavar="FILE", help="what MNE reads, or folders of it")
+    add("--montage", help="MNE's name for the cap, or a file of positions; 10-05 names need none")
+
+
 def _add_trials(add: Callable[..., Any]) -> None:
-    add("files", nargs="+", type=Path, metavar="FILE", help=_FILES)
+    _add_files(add)
     add("--events", nargs="+", metavar="NAME", help="the classes: annotations or trigger codes")
     add("--tmin", type=_SECONDS, help="seconds from the event (default: 0, or as epoched)")
     add("--tmax", type=_SECONDS, help="seconds from the event (default: 4, or as epoched)")
@@ -124,7 +128,7 @@ def _add_evaluate(add: Callable[..., Any]) -> None:
 
 def _add_denoise(add: Callable[..., Any]) -> None:
     add("input", type=Path, metavar="IN", help="a recording or epochs that MNE reads")
-    add("output", type=Path, metavar="OUT", help="ends in .fif, .edf, .bdf, .vhdr or .set")
+    add("output", type=Path, metavar="OUT", help="ends in .fif, .edf, .vhdr or .set")
     add("--strength", type=_number(float, 0, 1, "0 to 1"), default=1.0, help="share to remove")
 
 
@@ -136,7 +140,7 @@ def _add_fit(add: Callable[..., Any]) -> None:
 
 def _add_predict(add: Callable[..., Any]) -> None:
     add("model", type=Path, metavar="MODEL", help="a file from mne-route fit")
-    add("files", nargs="+", type=Path, metavar="FILE", help=_FILES)
+    _add_files(add)
     add("--events", nargs="+", metavar="NAME", help="where trials start (default: the classes)")
     add(
         "--every",

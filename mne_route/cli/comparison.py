@@ -24,6 +24,10 @@ def compare(files: Sequence[FileTrials], args: Namespace, notice: str | None = N
     epochs, y = [file.epochs for file in files], np.concatenate([file.labels for file in files])
     layout, _ = fit_layout(epochs, picks=args.channels)
     repairs = ["spline", "refit"] if has_positions(layout.header) else ["refit"]
+    if "patch" in args.loss and "spline" not in repairs:
+        raise ValueError("--loss patch needs every channel's position. Pass --montage.")
+    if args.band and args.band[1] >= layout.header.sfreq / 2:
+        raise ValueError(f"--band must end below {layout.header.sfreq / 2:g} Hz, half the rate.")
     window = (layout.tmin, layout.tmax)
     # The evaluation picks the channels, and the models take whatever it gives them.
     models = make_models(
@@ -46,7 +50,7 @@ def compare(files: Sequence[FileTrials], args: Namespace, notice: str | None = N
         f"trials only, and every model meets the same masks ({args.draws} a fold and share).",
     ]
     if "spline" not in repairs:
-        heading.append("Some channels have no position or standard name, so none is interpolated.")
+        heading.append("Some channels have no position, so none is interpolated; see --montage.")
     say(*heading)
     losses = {"rates": args.missing, "kinds": args.loss, "electrodes": args.lose}
     predictions = predict_missing(models, n_draws=args.draws, **losses, **study)

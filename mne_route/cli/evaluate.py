@@ -8,7 +8,7 @@ from .recordings import read_trials
 
 def run(args: Namespace) -> None:
     """Read the files and compare the models."""
-    files = read_trials(args.files, args.events, args.tmin, args.tmax)
+    files = read_trials(args, args.tmin, args.tmax)
     check_outputs([args.csv, args.report], args.overwrite, [file.path for file in files])
     # Only now, so that a mistyped name is answered before torch has loaded.
     from .comparison import compare

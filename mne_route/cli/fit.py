@@ -13,7 +13,7 @@ from .terminal import say
 
 def run(args: Namespace) -> None:
     """Train and save."""
-    files = read_trials(args.files, args.events, args.tmin, args.tmax)
+    files = read_trials(args, args.tmin, args.tmax)
     check_outputs([args.output], args.overwrite, [file.path for file in files])
     # Only now, so that a mistyped name is answered before torch has loaded.
     from ..evaluation.inputs import reach_classifier

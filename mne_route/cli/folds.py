@@ -10,6 +10,8 @@ from sklearn.model_selection import GroupKFold
 from ..evaluation.protocols import Split, make_splits
 from .recordings import FileTrials
 
+_FEWEST_TO_TRAIN = 3
+
 
 def name_subjects(files: Sequence[FileTrials], pattern: re.Pattern[str] | None) -> list[str]:
     """Give each file's subject: the pattern's last match in its path, or that match's group."""
@@ -43,10 +45,19 @@ def plan_folds(
             ways.add("whole files")
         else:
             rarest = np.unique(y[rows], return_counts=True)[1].min()
-            own = make_splits(int(np.clip(rarest, 2, n_folds)), y[rows])
-            own = [(_keep_apart(train, test, files[source[rows[0]]]), test) for train, test in own]
+            file = files[source[rows[0]]]
+            if rarest <= _FEWEST_TO_TRAIN:
+                raise ValueError(f"Too few trials: {file.path} has only {rarest} of a class.")
+            own = make_splits(min(rarest, n_folds), y[rows])
+            own = [(_keep_apart(train, test, file), test) for train, test in own]
             ways.add("consecutive trials of each class")
         splits += [(rows[train], rows[test]) for train, test in own]
+    fewest = min((y[train] == name).sum() for train, test in splits for name in set(y[test]))
+    if fewest < _FEWEST_TO_TRAIN:
+        raise ValueError(
+            f"Too few trials: a fold would train on {fewest} of a class, and needs "
+            f"{_FEWEST_TO_TRAIN}. Pass more recordings."
+        )
     return splits, " or ".join(sorted(ways))
 
 

@@ -17,7 +17,7 @@ _REPAIRS = {"spline": "interpolated", "refit": "refitted"}
 _SETTLED = 0.5
 
 
-def _as_edges(band: Sequence[float] | None) -> dict[str, float]:
+def _as_edges(band: Sequence[float] | None) -> dict[str, Any]:
     if band is not None and not 0 < band[0] < band[1]:
         raise ValueError(f"--band needs 0 < LOW < HIGH, got {band[0]:g} and {band[1]:g} Hz.")
     return {} if band is None else {"l_freq": band[0], "h_freq": band[1]}
@@ -51,7 +51,7 @@ def make_models(
             continue
         title, make = _BASELINES[name]
         for repair in repairs:
-            settings: dict[str, Any] = {"tmin": tmin, "picks": picks, **_as_edges(band)}
+            settings = {"tmin": tmin, "picks": picks, **_as_edges(band)}
             models[f"{title}, {_REPAIRS[repair]}"] = make(repair, **settings)
     return models
 

@@ -2,6 +2,7 @@
 
 import warnings
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from .outputs import check_outputs, format_csv, write_csv
 from .recordings import FileTrials, cut, find_files, open_recording, read_trials
 from .terminal import say
 
+_BATCH_SAMPLES = 2**23
+
 
 def run(args: Namespace) -> None:
     """Write a row for each trial, with its onset, class and probabilities."""
@@ -29,12 +32,11 @@ def run(args: Namespace) -> None:
     if not is_classifier(model):
         raise ValueError(f"{args.model} holds no classifier. Make one with mne-route fit.")
     layout = reach_classifier(model, "predict_proba")[0].layout_
+    files: Iterable[FileTrials]
     if args.every:
-        files = [_slide(path, args.every, layout) for path in paths]
+        files = (part for path in paths for part in _slide(path, args, layout))
     else:
-        classes = list(map(str, model.classes_))
-        window = (layout.tmin, layout.tmax)
-        files = read_trials(paths, args.events, *window, skip_bad=False, classes=classes)
+        files = read_trials(args, layout.tmin, layout.tmax, list(map(str, model.classes_)))
     table = pd.concat([_classify(model, file) for file in files])
     if args.csv:
         write_csv(table, args.csv, args.overwrite)
@@ -43,14 +45,18 @@ def run(args: Namespace) -> None:
         print(format_csv(table), end="")
 
 
-def _slide(path: Path, every: float, layout: Layout) -> FileTrials:
-    raw = open_recording(path)
+def _slide(path: Path, args: Namespace, layout: Layout) -> Iterator[FileTrials]:
+    """Cut a trial every so often, a few at a time: overlapping ones far outgrow the file."""
+    raw = open_recording(path, args.montage)
     if not isinstance(raw, mne.io.BaseRaw):
         raise ValueError(f"{path} is already cut into trials, so --every does not apply.")
     first = max(0, -layout.tmin)
-    onsets = np.arange(first, max(raw.times[-1] - layout.tmax, first) + 1e-9, every)
-    samples = raw.first_samp + raw.time_as_index(onsets, use_rounding=True)
-    return cut(path, raw, samples, np.full(len(samples), ""), layout.tmin, layout.tmax, False)
+    onsets = np.arange(first, max(raw.times[-1] - layout.tmax, first) + 1e-9, args.every)
+    samples = np.unique(raw.first_samp + raw.time_as_index(onsets, use_rounding=True))
+    size = len(raw.ch_names) * (layout.tmax - layout.tmin) * raw.info["sfreq"]
+    step = max(1, int(_BATCH_SAMPLES / size))
+    for part in np.split(samples, range(step, len(samples), step)):
+        yield cut(path, raw, part, np.full(len(part), ""), layout.tmin, layout.tmax, False)
 
 
 def _classify(model: Any, file: FileTrials) -> pd.DataFrame:

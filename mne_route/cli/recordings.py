@@ -1,17 +1,20 @@
 """Find and open the user's files, and cut trials from them."""
 
+from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import mne
 import numpy as np
 
-from ..gate import Layout
+from ..gate import Header, Layout, canonical_name
 from ..gate.forms import MAX_SAMPLES
 from ..gate.names import list_names
+from .events import assign_labels, list_events, match_event, offer_events
 
-Recording = mne.io.BaseRaw | mne.BaseEpochs
+Recording: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs
 _IN_FOLDERS = (".edf", ".bdf", ".gdf", ".vhdr", ".set", ".fif", ".fif.gz", ".cnt")
 _FOLDER_FORMATS = (".mff", ".ds", ".mefd")
 _DEFAULT_WINDOW = (0.0, 4.0)
@@ -46,8 +49,15 @@ def find_files(paths: Sequence[Path]) -> list[Path]:
     return files
 
 
-def open_recording(path: Path) -> Recording:
+def open_recording(path: Path, montage: str | None = None) -> Recording:
     """Open continuous data or epochs, leaving the samples on disk where MNE can."""
+    recording = _read(path)
+    if montage is not None:
+        _place(recording, montage, path)
+    return recording
+
+
+def _read(path: Path) -> Recording:
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
     name = path.name.lower()
@@ -66,42 +76,44 @@ def open_recording(path: Path) -> Recording:
                 return mne.read_epochs_eeglab(path)
             raise
     except Exception as error:  # The readers fail on damaged files in many ways.
-        raise ValueError(f"Cannot read {path}: {error or type(error).__name__}") from error
+        raise ValueError(f"Cannot read {path}: {str(error) or type(error).__name__}") from error
+
+
+def _place(recording: Recording, name: str, path: Path) -> None:
+    """Set a montage. Channels that are only numbered take its names, in order."""
+    if Path(name).is_file():
+        montage = mne.channels.read_custom_montage(name)
+    else:
+        montage = mne.channels.make_standard_montage(name)
+    eeg = [
+        recording.ch_names[index] for index in mne.pick_types(recording.info, eeg=True, exclude=())
+    ]
+    numbered = all(canonical_name(channel).isdigit() for channel in eeg)
+    if numbered and Path(name).is_file() and len(eeg) == len(montage.ch_names):
+        recording.rename_channels(dict(zip(eeg, montage.ch_names, strict=True)))
+    recording.set_montage(montage, match_case=False, on_missing="ignore")
+    if not np.any(Header.from_info(recording.info).positions):
+        raise ValueError(f"The montage {name} names none of the channels of {path}.")
 
 
 def read_trials(
-    paths: Sequence[Path],
-    events: Sequence[str] | None,
-    tmin: float | None,
-    tmax: float | None,
-    *,
-    skip_bad: bool = True,
-    classes: Sequence[str] | None = None,
+    args: Namespace, tmin: float | None, tmax: float | None, classes: Sequence[str] = ()
 ) -> list[FileTrials]:
-    """Cut the named events from each file.
+    """Cut ``args.events`` from each of ``args.files``. Without events, epochs give all trials.
 
-    With no names, epochs files give all their trials, and continuous ones those of a fitted
-    model's ``classes`` that they hold.
+    ``classes`` are those of a fitted model. They are then the default events, and trials in
+    spans that are marked bad are kept.
     """
-    files = find_files(paths)
-    recordings = [open_recording(file) for file in files]
-    listed = [_list_events(recording) for recording in recordings]
+    files, events = find_files(args.files), args.events
+    recordings = [open_recording(file, args.montage) for file in files]
+    listed = [list_events(recording) for recording in recordings]
     present = np.unique(np.concatenate([names for _, names in listed])).tolist()
-    offer = (
-        f"The events present are {list_names(present, 40)}." if present else "There is no event."
-    )
     if events is None and any(isinstance(item, mne.io.BaseRaw) for item in recordings):
-        events = [name for name in classes or () if _match(name, present)]
+        events = [name for name in classes if match_event(name, present)]
         if not events:
             need = "Say where trials start with --every or" if classes else "Name the classes with"
-            raise ValueError(f"{need} --events. {offer}")
-    label_of = {} if events else {name: name for name in present}
-    for event in events or ():
-        if not (matches := _match(event, present)):
-            raise ValueError(f"No event is named {event!r}. {offer}")
-        for name in matches:
-            if label_of.setdefault(name, event) != event:
-                raise ValueError(f"Both {label_of[name]!r} and {event!r} mean the event {name!r}.")
+            raise ValueError(f"{need} --events. {offer_events(present)}")
+    label_of = assign_labels(events, present) if events else {name: name for name in present}
     trials = []
     for file, recording, (samples, names) in zip(files, recordings, listed, strict=True):
         rows = np.flatnonzero(np.isin(names, list(label_of)))
@@ -112,38 +124,8 @@ def read_trials(
         if isinstance(recording, mne.BaseEpochs):
             trials.append(_crop(file, recording[rows], labels, tmin, tmax))
         else:
-            trials.append(cut(file, recording, samples[rows], labels, tmin, tmax, skip_bad))
+            trials.append(cut(file, recording, samples[rows], labels, tmin, tmax, not classes))
     return trials
-
-
-def _list_events(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
-    """Give each event's sample and name, from the annotations and the trigger channels."""
-    if isinstance(recording, mne.BaseEpochs):
-        name_of = {code: name for name, code in recording.event_id.items()}
-        return recording.events[:, 0], np.array([name_of[code] for code in recording.events[:, 2]])
-    notes = recording.annotations
-    codes = {name: number for number, name in enumerate(dict.fromkeys(notes.description))}
-    samples, names = [], []
-    if codes:
-        found, _ = mne.events_from_annotations(recording, codes, regexp=None)
-        samples, names = found[:, 0].tolist(), np.array(list(codes))[found[:, 2]].tolist()
-    if "stim" in recording:
-        # The low 16 bits: BioSemi keeps its own status above them.
-        found = mne.find_events(
-            recording, consecutive=True, shortest_event=1, mask=0xFFFF, verbose="error"
-        )
-        samples, names = samples + found[:, 0].tolist(), names + list(map(str, found[:, 2]))
-    order = np.argsort(samples, kind="stable")
-    return np.array(samples, int)[order], np.array(names, str)[order]
-
-
-def _match(event: str, present: list[str]) -> list[str]:
-    """Match a name whole or as one of MNE's tags, without spaces: S1 is 'Stimulus/S  1'."""
-
-    def tags(name: str) -> set[str]:
-        return set("".join(name.split()).split("/"))
-
-    return [name for name in present if tags(event) <= tags(name)]
 
 
 def cut(
@@ -165,6 +147,11 @@ def cut(
     if (clash := labels != labels[first][inverse]).any():
         onset = (samples[inverse][clash][0] - raw.first_samp) / sfreq
         raise ValueError(f"{path} has events of two classes at {onset:g} s.")
+    starts = (samples - raw.first_samp) / sfreq
+    if not np.any((starts + tmin > -0.5 / sfreq) & (starts + tmax < raw.times[-1] + 0.5 / sfreq)):
+        raise ValueError(
+            f"{path} lasts {raw.duration:.4g} s, and no trial of {tmin:g} to {tmax:g} s fits in it."
+        )
     if len(samples) * len(raw.ch_names) * (tmax - tmin) * sfreq > MAX_SAMPLES:
         raise ValueError(f"The trials of {path} are over the limit of {MAX_SAMPLES:,} samples.")
     epochs = mne.Epochs(
@@ -178,13 +165,11 @@ def cut(
         verbose="error",
     )
     if not len(epochs):
-        raise ValueError(
-            f"{path} lasts {raw.duration:.4g} s, and none of its trials of {tmin:g} to {tmax:g} s "
-            "lies within it and outside the spans marked bad."
-        )
+        raise ValueError(f"Every trial of {path} touches a span that is marked bad.")
     kept = epochs.selection
-    onsets = (samples[kept] - raw.first_samp) / sfreq
-    return FileTrials(path, epochs, labels[first][kept], onsets, len(samples) - len(kept), True)
+    return FileTrials(
+        path, epochs, labels[first][kept], starts[kept], len(samples) - len(kept), True
+    )
 
 
 def _crop(

@@ -24,6 +24,11 @@ from .results import Results
 from .terminal import printable
 
 _LIBRARIES = ("mne", "numpy", "scipy", "scikit-learn", "pyriemann", "skorch", "torch")
+_CSS = """
+.table-sm td, .table-sm th { padding: 0.2rem 0.6rem !important; font-size: 0.85rem; }
+.table-sm th, .table-sm td:first-child { white-space: nowrap; }
+h6 { font-weight: bold; margin-top: 1rem; }
+"""
 
 
 def build_report(
@@ -33,6 +38,7 @@ def build_report(
     plt.switch_backend("agg")
     simulated = " on simulated data" * (args.command == "demo")
     report = mne.Report(title=f"Decoding with missing electrodes{simulated}", image_format="png")
+    report.add_custom_css(_CSS)
     tables = [_text(title, "h6") + _table(table) for title, table in results.tables().items()]
     summary = [*map(_text, results.heading), *tables, *map(_text, results.notes())]
     report.add_html("".join(summary), "Summary", tags="results")
@@ -72,7 +78,9 @@ def _describe_run(results: Results, files: Sequence[FileTrials], args: Namespace
     }
     settings["--missing"] = [round(100 * rate, 6) for rate in args.missing]
     settings["--subjects"] = args.subjects and args.subjects.pattern
-    settings = {key: "default" if value is None else value for key, value in settings.items()}
+    settings = {
+        key: "not given" if value in (None, []) else value for key, value in settings.items()
+    }
     versions = {"Python": platform.python_version(), "mne-route": __version__}
     versions |= {name: version(name) for name in _LIBRARIES} | {"system": platform.platform()}
     with config_context(print_changed_only=False):

@@ -1,7 +1,7 @@
 """Show what the denoiser removed, and when."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import mne
 import numpy as np
@@ -13,7 +13,7 @@ from ..gate import pick_channels
 from ..spectra import power_spectrum
 from .figures import COLOURS, as_text, finish, get_axes
 
-Recording = mne.io.BaseRaw | mne.BaseEpochs
+Recording: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs
 _BEFORE, _AFTER = COLOURS[4], COLOURS[0]
 _MOST_TRACES = 8
 

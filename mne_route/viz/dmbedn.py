@@ -148,7 +148,8 @@ def plot_embeddings(
     points = TSNE(perplexity=perplexity, random_state=random_state).fit_transform(embeddings)
     (ax,) = get_axes(axes, size=(6.0, 4.4))
     for index, name in enumerate(np.unique(y)):
-        ax.scatter(*points[y == name].T, s=24, alpha=0.8, label=as_text(name), **style(index))
+        across, up = points[y == name].T
+        ax.scatter(across, up, s=24, alpha=0.8, label=as_text(name), **style(index))
     ax.set(xlabel="t-SNE 1 (no unit)", ylabel="t-SNE 2 (no unit)", xticks=[], yticks=[])
     ax.set_title(f"Davies-Bouldin index {davies_bouldin_score(embeddings, y):.2f}")
     add_legend(ax, "Class")

@@ -64,7 +64,7 @@ def draw_matrix(
         ax.text(column, row, text, ha="center", va="center", color="white" if dark else "black")
     ax.set_yticks(range(len(rows)), map(as_text, rows))
     crowded = sum(len(str(name)) for name in columns) > 24
-    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    slant: Any = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(range(len(columns)), map(as_text, columns), **slant)
     ax.spines[:].set_visible(False)
     return image

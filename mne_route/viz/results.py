@@ -170,11 +170,10 @@ def _unit(metric: str) -> tuple[int, str]:
 
 
 def _draw_chance(ax: Axes, scores: pd.DataFrame, metric: str) -> None:
-    line = {"color": GREY, "linewidth": 1, "zorder": 0}
+    line: dict[str, Any] = {"color": GREY, "linewidth": 1, "zorder": 0}
     if metric == "kappa":
         ax.axhline(0, linestyle="--", label="Chance", **line)
     elif metric == "accuracy" and "chance" in scores:
         ax.axhline(100 * scores["chance"].mean(), linestyle="--", label="Chance", **line)
-        whose = "a fold" if "fold" in scores else "one subject"
-        label = f"Chance bound, {whose}"
+        label = f"Chance bound, {scores['n_trials'].mean():.0f} trials"
         ax.axhline(100 * scores["chance_bound"].mean(), linestyle=":", label=label, **line)

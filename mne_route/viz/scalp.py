@@ -95,7 +95,7 @@ def plot_completed_band_power(
         for mask in (trials.mask, trials.mask & ~hidden)
     ]
     n_bands = len(model.bands_)
-    panels = np.reshape(get_axes(axes, (2, n_bands), (2.7, 2.5)), (2, n_bands))
+    panels = np.array(get_axes(axes, (2, n_bands), (2.7, 2.5))).reshape(2, n_bands)
     for index, (band, (low, high)) in enumerate(model.bands_.items()):
         measured, completed = (power[..., index] for power in decibels)
         maps = np.array([measured.mean(0), completed.mean(0)]) - measured.mean()
