@@ -44,7 +44,8 @@ def _protect_events(raw: mne.io.BaseRaw, suffix: str) -> None:
     notes.append(samples / sfreq, 0.0, codes)
     # The next two are truncated on their way to whole numbers; a quarter keeps them from falling.
     if suffix == ".edf" and "stim" in raw:
-        raw.apply_function(lambda code: (code.astype(int) & TRIGGER_BITS) + 0.25, picks="stim")
+        picks = mne.pick_types(raw.info, stim=True, exclude=())
+        raw.apply_function(lambda code: (code.astype(int) & TRIGGER_BITS) + 0.25, picks)
     if suffix == ".vhdr":
         notes.onset = (np.round(notes.onset * sfreq) + 0.25) / sfreq
         notes.duration = (np.round(notes.duration * sfreq) + 0.25) / sfreq

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from ..gate import Header, Trials
+from ..gate import Header
 from ..masks import find_positions
 
 
@@ -39,11 +39,6 @@ def check_per_trial(values: Any, n_epochs: int, name: str) -> np.ndarray:
     if pd.isna(values).any():
         raise ValueError(f"{name} is missing (NaN or None) for some trials. Drop these trials.")
     return values
-
-
-def read_labels(trials: Trials, y: Any) -> np.ndarray:
-    """Give ``y``, or else the event codes; shape (n_epochs,)."""
-    return check_per_trial(trials.codes if y is None else y, len(trials), "y")
 
 
 def make_placed_info(header: Header) -> mne.Info:

@@ -9,10 +9,11 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
+from ..decoding.labels import read_labels
 from ..gate import GatedEstimator, TrialArray, Trials
 from ..preprocessing import EpochsToArray
 from ..preprocessing.base import GatedTransformer
-from .inputs import make_placed_info, read_labels
+from .inputs import make_placed_info
 
 METHODS = ("fill", "spline", "refit")
 
@@ -62,7 +63,7 @@ class RepairedClassifier(ClassifierMixin, GatedEstimator):
         if self.method not in METHODS:
             raise ValueError(f"method must be one of {METHODS}, got {self.method!r}.")
         trials = self._fit_gate(X)
-        y = read_labels(trials, y)
+        y = read_labels(y, trials)
         if self.method != "spline":
             self.filler_ = EpochsToArray(picks="all").fit(TrialArray(trials))
         repaired = self._repair(trials)

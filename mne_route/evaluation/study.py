@@ -13,8 +13,9 @@ from mne.utils import ProgressBar
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
+from ..decoding.labels import read_labels
 from ..gate import TrialArray, Trials, fit_layout
-from .inputs import check_per_trial, list_epochs, name_events, read_labels
+from .inputs import check_per_trial, list_epochs, name_events
 from .protocols import Split, make_splits
 from .repair import RepairedClassifier, find_repair
 
@@ -64,7 +65,7 @@ def read_study(
     if sfreq is None and type(X) is np.ndarray:
         raise ValueError("A plain array does not say its sampling rate. Pass sfreq=, or Epochs.")
     _, trials = fit_layout(X, picks=picks, sfreq=sfreq)
-    y = read_labels(trials, name_events(X) if y is None else y)
+    y = read_labels(name_events(X) if y is None else y, trials)
     sizes = [len(epochs.events) for epochs in list_epochs(X)]
 
     def spread(values: Any, name: str) -> np.ndarray:

@@ -1,0 +1,62 @@
+from io import StringIO
+from pathlib import Path
+
+import mne
+import numpy as np
+import pandas as pd
+import pytest
+
+import mne_route
+from mne_route.cli import main, predict
+
+EVENTS = ("=left", 'right, "hand"')
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory, make_raw):
+    folder = tmp_path_factory.mktemp("training")
+    make_raw(1, EVENTS).save(folder / "a_raw.fif")
+    make_raw(2, EVENTS).rename_channels(str.lower).drop_channels("cz").export(folder / "b.edf")
+    options = ["--events", *EVENTS, "--tmax", 1.9, "--band", 8, 30]
+    assert main(["fit", folder, *options, "-o", folder / "my model"]) == 0
+    return folder / "my model"
+
+
+def test_predicts_what_the_saved_model_does_and_names_stay_text(run, make_raw, model):
+    raw = make_raw(3, EVENTS).crop(2)
+    raw.info["bads"] = ["CP3"]
+    raw.annotations.append(4, 1, "BAD_cough")
+    raw.save("@new_raw.fif", fmt="double")
+    run("predict", model, "@new_raw.fif", "--csv", "out.csv")
+    assert Path("out.csv").read_text() == run("predict", model, "@new_raw.fif").raw
+    table = pd.read_csv("out.csv")
+    assert table["onset"].tolist() == list(range(0, 30, 2))
+    assert set(table["file"]) == {"'@new_raw.fif"}
+    assert set(table["predicted"]) == {"'=left", EVENTS[1]}
+    assert np.mean(table["event"] == table["predicted"]) > 0.8
+    epochs = mne.Epochs(
+        raw, tmin=0, tmax=1.9, baseline=None, reject_by_annotation=False, event_id=list(EVENTS)
+    )
+    loaded = mne_route.load(model)
+    assert 8 <= loaded[-1].band_[0] < loaded[-1].band_[1] <= 30
+    proba = table[[f"p_{name}" for name in EVENTS]]
+    np.testing.assert_allclose(proba, loaded.predict_proba(epochs), atol=1e-5)
+
+
+def test_slides_over_a_recording_without_events(run, make_raw, model, monkeypatch):
+    make_raw(3).set_annotations(None).save("bare_raw.fif")
+    assert "--every" in run("predict", model, "bare_raw.fif", status=1).err
+    whole = pd.read_csv(StringIO(run("predict", model, "bare_raw.fif", "--every", 0.5).raw))
+    np.testing.assert_allclose(whole["onset"], np.arange(0, 32.1, 0.5))
+    monkeypatch.setattr(predict, "_BATCH_SAMPLES", 50_000)
+    parts = pd.read_csv(StringIO(run("predict", model, "bare_raw.fif", "--every", 0.5).raw))
+    pd.testing.assert_frame_equal(parts, whole, atol=1e-4)
+
+
+def test_mistakes_name_the_file(run, make_raw, model):
+    make_raw(3, EVENTS).apply_function(lambda x: 1e6 * x).save("micro.fif")
+    error = run("predict", model, "micro.fif", status=1).err
+    assert "micro.fif" in error
+    assert "microvolts" in error
+    assert "micro.fif" in run("predict", "micro.fif", "micro.fif", status=1).err
+    assert "--overwrite" in run("fit", "micro.fif", "--events", *EVENTS, "-o", model, status=1).err
