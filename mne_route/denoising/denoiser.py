@@ -88,7 +88,7 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
         time_weight: float = 1.0,
         spectral_weight: float = 0.5,
         artifact_weight: float = 0.3,
-        rhythm_weight: float = 0.1,
+        rhythm_weight: float = 0.3,
         device: str = "auto",
         random_state: Any = None,
         verbose: bool | str | int | None = None,
@@ -262,7 +262,7 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
         if min(weights.values()) < 0 or not any(weights.values()):
             raise ValueError(f"The loss weights must be zero or more, and not all zero: {weights}.")
         for name in ("n_passes", "batch_size"):
-            if not (isinstance(value := getattr(self, name), Integral) and value >= 1):
+            if not (isinstance(value := getattr(self, name), Integral) and int(value) >= 1):
                 raise ValueError(f"{name} must be a positive integer, got {value!r}.")
         pairs, sfreq = _pair(noisy, clean), noisy.header.sfreq
         generator = make_generator(self.random_state)

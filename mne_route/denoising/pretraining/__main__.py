@@ -2,12 +2,27 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import mne
+from skorch import NeuralNet
+from skorch.callbacks import Callback
 
 from ..weights import write_weights
 from .recipe import ABLATIONS, pretrain
 from .sources import TRAINING, load_sources
+
+
+class _Checkpoint(Callback):
+    """Write the weights so far every thousand batches."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def on_batch_end(self, net: NeuralNet, **kwargs: Any) -> None:
+        if len(net.history[-1]["batches"]) % 1000 == 0:
+            write_weights(net.module_, self.path)
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
@@ -17,7 +32,7 @@ if __name__ == "__main__":
         "folder", type=Path, help="holds eegmat/Subject00_1.edf... and mmidb/S001/S001R03.edf..."
     )
     parser.add_argument("output", type=Path, help="the .safetensors file to write")
-    parser.add_argument("--steps", type=int, default=30_000, help="batches to train on")
+    parser.add_argument("--steps", type=int, default=26_000, help="batches to train on")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--bfloat16", action="store_true", help="faster, where the CPU or GPU supports it"
@@ -26,6 +41,6 @@ if __name__ == "__main__":
     args = parser.parse_args()
     with mne.use_log_level("error"):
         sources = load_sources(args.folder, TRAINING)
-    write_weights(
-        pretrain(sources, args.steps, args.seed, args.bfloat16, args.ablation), args.output
-    )
+    checkpoint = _Checkpoint(args.output)
+    network = pretrain(sources, args.steps, args.seed, args.bfloat16, args.ablation, [checkpoint])
+    write_weights(network, args.output)

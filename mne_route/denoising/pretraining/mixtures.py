@@ -13,7 +13,7 @@ from .simulate import chance, log_uniform, uniform, unit_power
 from .sources import RECORDED, SFREQ, TEN_TWENTY, Sources
 
 # Choices are drawn evenly from these, so repeats make one likelier.
-_CHANNELS = (1, 1, 1, 1, 1, 2, 3, 4, 8, 12, 16, 19, 19, 19, 19, 19, 22, 22, 30, 64)
+_CHANNELS = (1, 1, 1, 1, 1, 1, 1, 1, 2, 3, 4, 8, 12, 16, 19, 19, 19, 19, 19, 22, 22, 22, 30, 64)
 _SECONDS = (0.5, 1, 2, 2, 3, 4, 4, 4, 4, 4, 6, 8)
 _SINGLE_CHANNEL_SECONDS = (0.5, 1, 2, 2, 2, 2, 2, 3, 4, 8)
 _RATES = (100, 128, 160, 160, 160, 200, 250, 256, 256, 256)
@@ -55,13 +55,13 @@ def mix(sources: Sources, batch: int, n_channels: int, seconds: float, sfreq: in
     montage = _montage(sites)
     level = (montage @ brain).square().mean((1, 2), keepdim=True).sqrt()
     artifact = torch.zeros(batch, n_channels, n_in)
-    is_dirty = chance(0.7, batch)
+    is_dirty = chance(0.8 if n_channels == 1 else 0.62, batch)
     kind = torch.rand(batch)
-    loudest = 6 if n_channels <= 2 else 3.5
+    levels = (0.55, 6) if n_channels <= 2 else (0.35, 3.5)
     for wanted, make in ((kind < 0.7, _eyes), (kind > 0.45, _muscles)):
         chosen = torch.nonzero(wanted & is_dirty)[:, 0]
         if len(chosen):
-            gain = level[chosen] * log_uniform(0.4, loudest, len(chosen), 1, 1)
+            gain = level[chosen] * log_uniform(*levels, len(chosen), 1, 1)
             artifact[chosen] += gain * unit_power(
                 montage[chosen] @ make(sources, rows[chosen], n_in)
             )

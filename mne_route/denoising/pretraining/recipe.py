@@ -38,7 +38,7 @@ class _Muon(Callback):
             if isinstance(layer, nn.Linear) and min(layer.weight.shape) >= 32
         ]
         self.optimizer_ = torch.optim.Muon(
-            self.matrices_, weight_decay=0.03, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+            self.matrices_, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw"
         )
 
     def on_grad_computed(self, net: NeuralNet, named_parameters: Any, **kwargs: Any) -> None:

@@ -126,12 +126,14 @@ def brain_events(sites: Tensor, positions: Tensor, n_times: int) -> Tensor:
     behind, front = positions[positions[:, 1] < 0.055], positions[positions[:, 1] > 0]
     centres = torch.cat([_scatter(behind, batch, 4), _scatter(front, batch, 1)], 1)
     maps = _maps(sites, centres, log_uniform(0.035, 0.11, batch, 1, 5), 0.15)
+    # Over-corrected recordings dip where the eyes would peak.
+    maps[..., -1] = torch.where(chance(0.4, batch, 1), eye_maps(sites)[..., 0], maps[..., -1])
     maps = maps / maps.abs().amax(1, keepdim=True).clamp_min(0.05)
     return maps @ (courses * signs * chance(0.18, batch, 5, 1))
 
 
 def nuisances(batch: int, n_channels: int, n_times: int, stretch: float) -> Tensor:
-    """Simulate what is not ours to remove: mains hum, electrode drift and amplifier noise."""
+    """Simulate what is not ours to remove: mains hum, drift, electrode pops and amplifier noise."""
     times, _ = _axes(n_times)
     one, each = (batch, 1, 1), (batch, n_channels, 1)
     phase = 2 * math.pi * torch.where(chance(0.5, *one), 50.0, 60.0) * times / stretch
@@ -143,7 +145,11 @@ def nuisances(batch: int, n_channels: int, n_times: int, stretch: float) -> Tens
     weights = torch.randn(batch, n_channels, 3) + torch.randn(batch, 1, 3)
     drift = (weights * log_uniform(0.2, 10, *one) * chance(0.12, *one)) @ shapes
     level = log_uniform(0.01, 0.3, *one) * log_uniform(0.7, 1.4, *each) * chance(0.35, *one)
-    return hum + drift + level * torch.randn(batch, n_channels, n_times)
+    since = times - uniform(0, 1, *one) * times[-1]
+    pop = (since / log_uniform(0.003, 0.05, *one)).sigmoid()
+    pop = pop * (-since.abs() / log_uniform(0.1, 1.5, *one)).exp()
+    pops = chance(0.1 / n_channels if n_channels > 4 else 0, *each) * 6 * torch.randn(each) * pop
+    return hum + drift + pops + level * torch.randn(batch, n_channels, n_times)
 
 
 def eye_courses(batch: int, n_times: int) -> Tensor:
@@ -153,7 +159,7 @@ def eye_courses(batch: int, n_times: int) -> Tensor:
     n_events = math.ceil(seconds)
     shape = (batch, n_events, 1)
     since = times - uniform(0, seconds, *shape)
-    rise = log_uniform(0.04, 0.12, batch, 1, 1) * log_uniform(0.8, 1.3, *shape)
+    rise = log_uniform(0.035, 0.12, batch, 1, 1) * log_uniform(0.8, 1.3, *shape)
     width = torch.where(since < 0, rise, rise * uniform(1.1, 2.5, batch, 1, 1))
     happens = torch.rand(shape) < uniform(0, 0.8, batch, 1, 1)
     happens[:, 0] = chance(0.85, batch, 1)

@@ -1,6 +1,6 @@
 """Turn the public recordings into pools of calm EEG and of eye activity."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,7 +58,7 @@ class Pool:
     def draw(self, rows: Tensor, n_times: int) -> Tensor:
         """Cut one piece, at a random centre, for each line of ``rows``."""
         centres = self.centres[torch.randint(len(self.centres), (len(rows), 1))]
-        starts = centres - torch.randint(n_times // 4, 3 * n_times // 4, centres.shape)
+        starts = centres - torch.randint(n_times // 8, 7 * n_times // 8, centres.shape)
         starts = starts.clamp(0, self.signal.shape[1] - n_times)
         return self.signal.unfold(1, n_times, 1)[rows, starts]
 
@@ -86,7 +86,7 @@ class Sources:
     eye_maps: Tensor
 
 
-def load_sources(folder: Path, subjects: dict[str, Sequence[int]]) -> Sources:
+def load_sources(folder: Path, subjects: Mapping[str, Sequence[int]]) -> Sources:
     """Read ``eegmat/Subject00_1.edf``... and ``mmidb/S001/S001R03.edf``... under ``folder``."""
     montage = mne.channels.make_standard_montage("colin27_1005").get_positions()["ch_pos"]
     names = RECORDED + [name for name in montage if name not in RECORDED]

@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from ...model_files import load
 from ...nn.bandroute import BandRouteNet
 from ...training import initialise, make_generator
 
@@ -31,7 +32,7 @@ def write_weights(network: BandRouteNet, path: str | PathLike) -> None:
 
 def read_weights(name_or_path: str | PathLike) -> BandRouteNet:
     """Read shipped weights by name, or a file from pretraining or from ``mne_route.save``."""
-    path = SHIPPED.get(str(name_or_path), Path(name_or_path))
+    path = SHIPPED.get(str(name_or_path), Path(name_or_path).expanduser())
     if not path.is_file():
         raise FileNotFoundError(
             f"{str(name_or_path)!r} is neither a file nor one of the shipped models, "
@@ -39,7 +40,13 @@ def read_weights(name_or_path: str | PathLike) -> BandRouteNet:
         )
     try:
         with safe_open(path, "pt") as file:
-            config = json.loads((file.metadata() or {})[_CONFIG_KEY])
-        return build_network(config, load_file(path))
-    except (SafetensorError, KeyError, RuntimeError, TypeError) as error:
+            config = (file.metadata() or {}).get(_CONFIG_KEY)
+        if config is not None:
+            return build_network(json.loads(config), load_file(path))
+    except (SafetensorError, RuntimeError, TypeError) as error:
         raise ValueError(f"{path} does not hold a denoiser's weights: {error}") from error
+    model = load(path)
+    for _, step in getattr(model, "steps", [("", model)]):
+        if isinstance(network := getattr(step, "module_", None), BandRouteNet):
+            return network
+    raise ValueError(f"{path} holds a {type(model).__name__}, with no BandRouteDenoiser in it.")

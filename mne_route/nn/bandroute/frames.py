@@ -102,6 +102,6 @@ class Frames(nn.Module):
         return (coefs * coefs) @ self.coefs_to_group
 
     def _overlap_add(self, coefs: Tensor, atoms: Tensor, n_times: int) -> Tensor:
-        start, middle, end = atoms.split(self.hop, -1)
-        blocks = (coefs @ start)[:, 2:] + (coefs @ middle)[:, 1:-1] + (coefs @ end)[:, :-2]
+        start, middle, end = (coefs @ atoms).split(self.hop, -1)
+        blocks = start[:, 2:] + middle[:, 1:-1] + end[:, :-2]
         return blocks.transpose(1, 2).flatten(2)[..., -n_times:]

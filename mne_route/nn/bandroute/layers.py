@@ -7,7 +7,7 @@ channels as a set, so none depends on their number, order or positions.
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, pad, silu
+from torch.nn.functional import conv2d, linear, silu
 
 from .frames import N_BANDS
 
@@ -27,11 +27,11 @@ class FrameConv(nn.Linear):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Convolve along axis 1."""
-        step = self.dilation
-        padded = pad(tokens, (0, 0) * (tokens.ndim - 2) + (step, step))
-        return super().forward(
-            torch.cat([padded[:, : -2 * step], tokens, padded[:, 2 * step :]], -1)
-        )
+        # As a channels-last image, the tokens need no copy; this is twice as fast as a product.
+        image = tokens.flatten(2, -2).permute(0, 3, 1, 2)
+        kernel = self.weight.unflatten(1, (3, 1, -1)).permute(0, 3, 1, 2)
+        image = conv2d(image, kernel, self.bias, 1, (self.dilation, 0), (self.dilation, 1))
+        return image.permute(0, 2, 3, 1).unflatten(2, tokens.shape[2:-1])
 
 
 class BandLinear(nn.Linear):
@@ -52,11 +52,11 @@ class BandLinear(nn.Linear):
 class ContextBlock(nn.Module):
     """A residual block that tells each token of its neighbours, its channel and the whole cap."""
 
-    def __init__(self, width: int, dilation: int) -> None:
+    def __init__(self, width: int, cap_width: int, dilation: int) -> None:
         super().__init__()
         self.salience = nn.Linear(width, 1)
-        self.cap_in = FrameConv(width, width, dilation)
-        self.cap_out = nn.Linear(width, width)
+        self.cap_in = FrameConv(width, 2 * cap_width, dilation)
+        self.cap_out = nn.Linear(cap_width, width)
         self.channel = nn.Linear(width, width)
         self.local = FrameConv(width, width, 1)
         self.out = nn.Linear(width, width)
@@ -65,9 +65,10 @@ class ContextBlock(nn.Module):
         """Update the tokens."""
         scores = self.salience(tokens) + (1e4 * (present - 1)).to(tokens.dtype)
         cap = scores.transpose(2, 3).softmax(-1) @ tokens
-        cap = self.cap_out(silu(self.cap_in(cap)))
+        gate, value = self.cap_in(cap).chunk(2, -1)
+        cap = self.cap_out(silu(gate) * value)
         channel = self.channel(tokens.mean(1, keepdim=True))
-        return tokens + self.out(silu(self.local(tokens) + cap + channel))
+        return self.out(silu(self.local(tokens) + cap + channel)) + tokens + cap
 
 
 class BandPath(nn.Module):
@@ -85,7 +86,7 @@ class BandPath(nn.Module):
         bands = tokens.unflatten(-1, (N_BANDS, -1))
         routed = self.propose(bands)
         if self.router is not None:
-            routed = bands + self.router(bands).sigmoid() * (routed - bands)
+            routed = torch.lerp(bands, routed, self.router(bands).sigmoid())
         if self.query_key is not None and self.value is not None:
             # One attention map a moment serves all channels, at a small part of the cost.
             cap = channel_mean(routed.flatten(3), present)[:, :, 0].unflatten(-1, (N_BANDS, -1))

@@ -5,7 +5,7 @@ from torch import Tensor
 
 # A piece's error is measured against these shares of its artifact's and its clean signal's power.
 # The second is small, so that harm to a calm piece costs more than the same error in a dirty one.
-_ARTIFACT_SHARE = 0.15
+_ARTIFACT_SHARE = 0.06
 _CLEAN_SHARE = 0.03
 _RHYTHM_HZ = (8, 30)
 
@@ -19,7 +19,7 @@ def denoising_loss(
     time_weight: float = 1.0,
     spectral_weight: float = 0.5,
     artifact_weight: float = 0.3,
-    rhythm_weight: float = 0.1,
+    rhythm_weight: float = 0.3,
 ) -> Tensor:
     """Compute BandRouteNet's three-term loss, plus a term that protects spatial patterns.
 
@@ -36,17 +36,18 @@ def denoising_loss(
     artifact_weight : float
         Weighs the mean absolute error of the removed artifact.
     rhythm_weight : float
-        Weighs the 8-30 Hz error after whitening by the clean signal's covariance, which is the
-        error as CSP and tangent-space decoders see it.
+        Weighs the error in 8-30 Hz as CSP and tangent-space decoders see it: relative to the clean
+        signal's covariance.
 
     Returns
     -------
     loss : Tensor
-        The mean over the pieces of ``log(1 + weighted sum)``; it does not depend on the unit.
+        The mean of each piece's weighted sum, softly limited. It does not depend on the unit.
     """
     artifact, offset = noisy - clean, clean.mean(-1, keepdim=True)
-    power = _ARTIFACT_SHARE * _power(artifact) + _CLEAN_SHARE * _power(clean - offset)
-    scale = (power + 1e-30).rsqrt()[:, None, None]
+    calm_power = _CLEAN_SHARE * _power(clean - offset)
+    power = _ARTIFACT_SHARE * _power(artifact) + calm_power + 1e-30
+    scale = power.rsqrt()[:, None, None]
     error = (cleaned - clean) * scale
     total = time_weight * _power(error) + artifact_weight * error.abs().mean((1, 2))
     if spectral_weight or rhythm_weight:
@@ -55,8 +56,10 @@ def denoising_loss(
         mismatch = _magnitude(target + residual) - _magnitude(target)
         total = total + spectral_weight * mismatch.abs().mean((1, 2))
         band = slice(*(round(hz * clean.shape[-1] / sfreq) for hz in _RHYTHM_HZ))
-        total = total + rhythm_weight * _whitened_error(residual[..., band], target[..., band])
-    return total.log1p().mean()
+        total = total + rhythm_weight * _rhythm_error(residual[..., band], target[..., band])
+    # The logarithm forgives a hopeless piece, but sets in later for a calm one: no false alarms.
+    knee = 1 + 6 * (calm_power / power) ** 4
+    return (knee * (total / knee).log1p()).mean()
 
 
 def _power(x: Tensor) -> Tensor:
@@ -67,11 +70,19 @@ def _magnitude(spectrum: Tensor) -> Tensor:
     return (spectrum.real.square() + spectrum.imag.square() + 1e-8).sqrt()
 
 
-def _whitened_error(residual: Tensor, target: Tensor) -> Tensor:
+def _rhythm_error(residual: Tensor, target: Tensor) -> Tensor:
+    """Add the whitened error to Jeffreys' divergence between the two covariances.
+
+    The error alone would shrink the directions that an artifact hid, and to a tangent-space decoder
+    too little power is as wrong as too much.
+    """
     residual, target = (torch.view_as_real(part).flatten(2) for part in (residual, target))
-    covariance = target @ target.mT
-    loading = 0.01 * target.square().sum(-1).mean(-1) + 1e-3
-    eye = torch.eye(target.shape[1], device=target.device)
-    precision = torch.linalg.inv(covariance + loading[:, None, None] * eye)
-    ratio = (residual * (precision @ residual)).sum(-1).mean(-1)
-    return (10 * ratio).log1p()
+    n_channels = target.shape[1]
+    loading = 0.003 * target.square().sum(-1).mean(-1) + 1e-3
+    loading = loading[:, None, None] * torch.eye(n_channels, device=target.device)
+    true, found = (part @ part.mT + loading for part in (target, target + residual))
+    true_inverse = torch.linalg.inv(true)
+    error = (residual * (true_inverse @ residual)).sum((1, 2))
+    divergence = ((found - true) * (true_inverse - torch.linalg.inv(found))).sum((1, 2))
+    # A lone channel has no spatial pattern to protect.
+    return (1 - 1 / n_channels) * (10 * (error + divergence.clamp_min(0)) / n_channels).log1p()

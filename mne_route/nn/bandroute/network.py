@@ -26,12 +26,13 @@ def _log_power(power: Tensor) -> Tensor:
 
 def _waveform(coefs: Tensor) -> Tensor:
     """Take the slow coefficients, softly limited so that drift cannot swamp the network."""
-    slow = coefs[..., :N_SLOW]
+    slow = coefs[..., :N_SLOW].contiguous()
     return slow * (4 + slow * slow / 36).rsqrt()
 
 
 def _add_slow(coefs: Tensor, slow: Tensor) -> Tensor:
-    return coefs + pad(slow, (0, coefs.shape[-1] - N_SLOW))
+    coefs[..., :N_SLOW] += slow
+    return coefs
 
 
 def _firm_gate(logits: Tensor) -> Tensor:
@@ -54,8 +55,8 @@ class BandRouteNet(nn.Module):
         The share of the estimated artifact that is subtracted.
     artifacts : sequence of str
         ``"ocular"`` routes the bands below 13 Hz, and ``"muscular"`` those above.
-    width, band_width : int
-        Features in the conditioner, and in each band.
+    width, cap_width, band_width : int
+        Features for each channel in the conditioner, for the cap as a whole, and for each band.
     router, conditioner, attention, spatial : bool
         Set one to False to leave that part out.
 
@@ -72,8 +73,9 @@ class BandRouteNet(nn.Module):
         sfreq: float,
         strength: float = 1.0,
         artifacts: Sequence[str] = ("ocular", "muscular"),
-        width: int = 64,
-        band_width: int = 12,
+        width: int = 48,
+        cap_width: int = 88,
+        band_width: int = 8,
         router: bool = True,
         conditioner: bool = True,
         attention: bool = True,
@@ -85,6 +87,7 @@ class BandRouteNet(nn.Module):
             "strength": float(strength),
             "artifacts": list(artifacts),
             "width": width,
+            "cap_width": cap_width,
             "band_width": band_width,
             "router": router,
             "conditioner": conditioner,
@@ -104,11 +107,13 @@ class BandRouteNet(nn.Module):
         self.decoded_sizes = [len(part) for part in decoded]
 
         self.embed = nn.Linear(len(seen) + 3, width)
-        self.blocks = nn.ModuleList(ContextBlock(width, dilation) for dilation in (1, 2, 4))
+        self.blocks = nn.ModuleList(
+            ContextBlock(width, cap_width, dilation) for dilation in (1, 2, 4)
+        )
         self.coarse = nn.Linear(width, N_GROUPS + N_SLOW)
         self.spatial = SpatialFilter(width)
         self.embed_filtered = nn.Linear(len(filtered), width)
-        self.review = ContextBlock(width, 2)
+        self.review = ContextBlock(width, cap_width, 2)
         self.film = nn.Linear(width, 2 * len(token))
         # The encoder's bias is each band's learned embedding.
         self.encode = BandLinear(np.concatenate([seen, filtered]), token)
@@ -176,8 +181,8 @@ class BandRouteNet(nn.Module):
             top_gain = (
                 shared / (coefs[_TOP].square().sum(-1, keepdim=True) + _POWER_FLOOR * variance)
             ).clamp(0, 1)
-            removed = frames.join(artifact - top_gain * coefs, n_times)
-            removed = removed + x * frames.envelope(top_gain, n_times)
+            removed = frames.join(torch.addcmul(artifact, top_gain, coefs, value=-1), n_times)
+            removed = torch.addcmul(removed, x, frames.envelope(top_gain, n_times))
             removed = self._keep_average_reference(x, removed, present[:, 0])
         return removed * unit, gates.permute(0, 2, 3, 1)
 
@@ -198,9 +203,8 @@ class BandRouteNet(nn.Module):
         else:
             context = torch.zeros_like(context)
         share, drawn = self.coarse(context).split([N_GROUPS, N_SLOW], -1)
-        coarse = (
-            _add_slow(coefs * (share.sigmoid() @ frames.group_to_coefs), drawn * reach) * present
-        )
+        share, reach = share.sigmoid(), reach * present
+        coarse = _add_slow(coefs * (share @ frames.group_to_coefs), drawn * reach)
 
         if config["spatial"]:
             refitted, once, twice = self.spatial(coefs, coarse, context, present, frames)
@@ -213,12 +217,15 @@ class BandRouteNet(nn.Module):
         if config["conditioner"]:
             context = self.review(context + self.embed_filtered(filtered), present)
             gain, shift = self.film(context).chunk(2, -1)
-            tokens = tokens * (1 + gain.tanh()) + shift
+            tokens = torch.addcmul(shift + tokens, tokens, gain.contiguous().tanh())
         decoded = self.decode(self.band_path(tokens, present))
-        *weights, refitted_weight, drawn, logits = decoded.split(self.decoded_sizes, -1)
-        weights = [weight @ frames.group_to_coefs for weight in weights]
-        artifact = weights[0] * coefs + (weights[1] + 0.5) * coarse
-        artifact = artifact + (weights[2] + 0.5) * once + weights[3] * twice
+        plain, own, once_weight, twice_weight, refitted_weight, redrawn, logits = decoded.split(
+            self.decoded_sizes, -1
+        )
+        spread, own = frames.group_to_coefs, own + 0.5
+        artifact = coefs * (torch.addcmul(plain, own, share) @ spread)
+        artifact.addcmul_(once, (once_weight + 0.5) @ spread).addcmul_(twice, twice_weight @ spread)
+        drawn = redrawn + drawn * (own @ spread[:, :N_SLOW])
         artifact = _add_slow(artifact, refitted_weight * refitted + drawn * reach)
         logits = 3 * logits.float()
         return artifact, _firm_gate(logits) if config["router"] else torch.ones_like(logits)

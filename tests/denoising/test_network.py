@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+import torch
+
+from mne_route.denoising.weights import DEFAULT, read_weights
+from mne_route.nn.bandroute.frames import Frames
+from mne_route.nn.bandroute.spatial import invert_by_products
+
+
+@pytest.mark.parametrize("sfreq", [100, 160, 250, 256, 2048])
+def test_frames_reconstruct_what_they_cover(sfreq):
+    times = torch.arange(2 * sfreq + 3) / sfreq
+    x = (torch.sin(2 * np.pi * 31 * times) + times)[None, None]
+    frames, inner = Frames(sfreq), (..., slice(sfreq // 2, -sfreq // 2))
+    torch.testing.assert_close(
+        frames.join(frames.split(x), len(times))[inner], x[inner], atol=1e-3, rtol=0
+    )
+
+
+@pytest.mark.parametrize("n_channels", [1, 22, 256])
+def test_products_invert_the_worst_loaded_matrix(n_channels):
+    matrix = (torch.ones(n_channels, n_channels) + 2e-3 * torch.eye(n_channels)).double()
+    torch.testing.assert_close(invert_by_products(matrix), matrix.inverse(), atol=1e-4, rtol=1e-4)
+
+
+def test_the_exported_path_agrees_with_the_fast_one(make_pair, monkeypatch):
+    x = torch.tensor(make_pair(3, sfreq=256)[0].get_data()).float()
+    mask = torch.arange(3 * 19).reshape(3, 19) % 4 > 0
+    network = read_weights(DEFAULT)
+    with torch.no_grad():
+        fast = network(x, mask)
+        monkeypatch.setattr(torch.compiler, "is_exporting", lambda: True)
+        monkeypatch.delattr(torch.linalg, "inv")
+        assert (network(x, mask) - fast).abs().max() < 1e-4 * x.abs().max()
+    assert torch.equal(fast[~mask], x[~mask])
