@@ -92,7 +92,8 @@ def _electrodes(model: Any, trials: Trials, study: dict[str, Any]) -> Iterator[S
         for size, rows in caps["electrodes"]
     ]
     caption = (
-        "Each fold chose its caps on a third of its training trials, and tested them on others."
+        "Each fold chose its caps on a third of its training trials, and tested them on others. "
+        "Where the folds disagree, there are too few trials to choose."
     )
     yield "Small caps", table.reset_index(), caption
 

@@ -61,7 +61,7 @@ def _slide(path: Path, args: Namespace, layout: Layout) -> Iterator[FileTrials]:
 
 def _classify(model: Any, file: FileTrials) -> pd.DataFrame:
     if file.n_dropped:
-        warnings.warn(f"{file.n_dropped} trials run past the ends of {file.path}.", stacklevel=1)
+        warnings.warn(f"Trials that do not fit in {file.path}: {file.n_dropped}.", stacklevel=1)
     try:
         proba = model.predict_proba(file.epochs)
     except ValueError as error:

@@ -66,30 +66,41 @@ def _read(path: Path) -> Recording:
         if header.exists():
             raise ValueError(f"{path} holds only the samples. Pass {header} instead.")
     try:
-        try:
-            return mne.io.read_raw(path)
-        except (ValueError, TypeError) as error:
-            # MNE's two ways to say that the file holds trials.
-            if "No raw data in" in str(error):
-                return mne.read_epochs(path, preload=False)
-            if "read_epochs_eeglab" in str(error):
-                return mne.read_epochs_eeglab(path)
-            raise
+        return _read_either(path)
     except Exception as error:  # The readers fail on damaged files in many ways.
         raise ValueError(f"Cannot read {path}: {str(error) or type(error).__name__}") from error
 
 
+def _read_either(path: Path) -> Recording:
+    try:
+        raw = mne.io.read_raw(path)
+    except (ValueError, TypeError) as error:
+        # MNE's two ways to say that the file holds trials.
+        if "No raw data in" in str(error):
+            return mne.read_epochs(path)
+        if "read_epochs_eeglab" in str(error):
+            return mne.read_epochs_eeglab(path)
+        raise
+    try:
+        raw.get_data(start=raw.n_times - 1)
+    except (ValueError, RuntimeError) as error:
+        raise ValueError("its samples end early. Was it copied in full?") from error
+    return raw
+
+
 def _place(recording: Recording, name: str, path: Path) -> None:
     """Set a montage. Channels that are only numbered take its names, in order."""
-    if Path(name).is_file():
-        montage = mne.channels.read_custom_montage(name)
-    else:
-        montage = mne.channels.make_standard_montage(name)
+    is_file = Path(name).is_file()
+    read = mne.channels.read_custom_montage if is_file else mne.channels.make_standard_montage
+    try:
+        montage = read(name)
+    except Exception as error:  # As with recordings.
+        raise ValueError(f"Cannot read --montage {name}: {error}") from error
     eeg = [
         recording.ch_names[index] for index in mne.pick_types(recording.info, eeg=True, exclude=())
     ]
     numbered = all(canonical_name(channel).isdigit() for channel in eeg)
-    if numbered and Path(name).is_file() and len(eeg) == len(montage.ch_names):
+    if numbered and is_file and len(eeg) == len(montage.ch_names):
         recording.rename_channels(dict(zip(eeg, montage.ch_names, strict=True)))
     recording.set_montage(montage, match_case=False, on_missing="ignore")
     if not np.any(Header.from_info(recording.info).positions):
@@ -182,7 +193,7 @@ def _crop(
             f"The trials of {path} span {epochs.tmin:.4g} to {epochs.tmax:.4g} s, which does not "
             f"hold {start:.4g} to {end:.4g} s."
         )
-    epochs = epochs.load_data().crop(start, end, verbose="error")
+    epochs = epochs.crop(start, end, verbose="error")
     onsets = epochs.events[:, 0] / epochs.info["sfreq"]
     return FileTrials(path, epochs, labels, onsets, 0, False)
 

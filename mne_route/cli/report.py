@@ -3,9 +3,11 @@
 import platform
 import shlex
 from argparse import Namespace
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.metadata import version
+from io import BytesIO
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -26,7 +28,7 @@ from .terminal import printable
 _LIBRARIES = ("mne", "numpy", "scipy", "scikit-learn", "pyriemann", "skorch", "torch")
 _CSS = """
 .table-sm td, .table-sm th { padding: 0.2rem 0.6rem !important; font-size: 0.85rem; }
-.table-sm th, .table-sm td:first-child { white-space: nowrap; }
+.table-sm tbody th, .table-sm td:first-child { white-space: nowrap; }
 h6 { font-weight: bold; margin-top: 1rem; }
 """
 
@@ -37,7 +39,7 @@ def build_report(
     """Build the report. ``study`` holds the arguments that all evaluations share."""
     plt.switch_backend("agg")
     simulated = " on simulated data" * (args.command == "demo")
-    report = mne.Report(title=f"Decoding with missing electrodes{simulated}", image_format="png")
+    report = mne.Report(title=f"Decoding with missing electrodes{simulated}")
     report.add_custom_css(_CSS)
     tables = [_text(title, "h6") + _table(table) for title, table in results.tables().items()]
     summary = [*map(_text, results.heading), *tables, *map(_text, results.notes())]
@@ -45,12 +47,12 @@ def build_report(
     for tag, sections in (("results", _draw(results)), ("models", look_inside(results, study))):
         for title, content, caption in sections:
             if isinstance(content, Figure):
-                report.add_figure(content, title, caption=caption, tags=tag)
-                plt.close(content)
+                report.add_html(_figure(content, title) + _text(caption), title, tags=tag)
             else:
                 report.add_html(_text(caption) + _table(content, index=False), title, tags=tag)
     shown = ["model", "subject", "loss", "rate", *METRICS, "n_trials", "chance", "chance_bound"]
-    report.add_html(_table(results.scores[shown], index=False), "All scores", tags="results")
+    scores = results.scores[shown].rename(columns=lambda name: name.replace("_", " "))
+    report.add_html(_table(scores, index=False), "All scores", tags="results")
     report.add_html(_describe_run(results, files, args), "Settings and versions", tags="settings")
     return report
 
@@ -109,6 +111,18 @@ def _describe_run(results: Results, files: Sequence[FileTrials], args: Namespace
 
 def _text(text: str, tag: str = "p") -> str:
     return f'<{tag} style="white-space: pre-wrap">{escape(printable(text))}</{tag}>'
+
+
+def _figure(figure: Figure, title: str) -> str:
+    # Report.add_figure shears a figure whose scaled width is not a whole number of pixels.
+    image = BytesIO()
+    figure.savefig(image, format="png", dpi=150)
+    plt.close(figure)
+    return (
+        f'<img class="img-fluid d-block mb-2" alt="{escape(title)}" '
+        f'width="{100 * figure.get_figwidth():.0f}" '
+        f'src="data:image/png;base64,{b64encode(image.getvalue()).decode()}">'
+    )
 
 
 def _table(table: pd.DataFrame, **options: Any) -> str:

@@ -114,16 +114,15 @@ def plot_completed_band_power(
 def _draw_map(
     ax: Axes, values: np.ndarray, info: mne.Info, limits: Any, cmap: str, **marks: Any
 ) -> Any:
-    # Local extrapolation paints no scalp that the cap does not cover.
+    # A flat patch for each electrode: interpolation invents peaks between them and at the rim.
     image, _ = mne.viz.plot_topomap(
         values,
         info,
         axes=ax,
         vlim=limits,
         cmap=cmap,
-        extrapolate="local",
+        image_interp="nearest",
         contours=0,
-        res=128,
         show=False,
         **marks,
     )

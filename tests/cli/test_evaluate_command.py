@@ -195,6 +195,7 @@ def test_the_report_stands_alone_and_names_stay_text(run, make_raw):
         (["--events", "T1"], "two classes"),
         (["gone.edf", *TRIALS], "There is no file gone.edf"),
         (["junk.edf", *TRIALS], "Cannot read junk.edf"),
+        (["cut.fif", *TRIALS], "Cannot read cut.fif: its samples end early"),
         (["copy.fif", *TRIALS], "hold the same trials"),
         ([*TRIALS, "--tmin", "3"], "must come before"),
         ([*TRIALS, "--tmin", "500", "--tmax", "2500"], "lasts 34 s"),
@@ -211,6 +212,7 @@ def test_the_report_stands_alone_and_names_stay_text(run, make_raw):
 def test_a_mistake_gets_one_line(run, files, words, message):
     Path("junk.edf").write_text("junk")
     shutil.copy(files[0], "copy.fif")
+    Path("cut.fif").write_bytes(Path(files[0]).read_bytes()[:50_001])
     assert message in run("evaluate", *files, *words, status=1).err
     assert Path("junk.edf").read_text() == "junk"
 
