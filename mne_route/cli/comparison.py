@@ -1,6 +1,5 @@
 """Compare the models on trials from files, and hand out the results."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from .models import has_positions, make_models
 from .outputs import staged, write_csv
 from .recordings import FileTrials, describe_trials
 from .results import Results
-from .terminal import say
+from .terminal import say, wants_progress
 
 
 def compare(files: Sequence[FileTrials], args: Namespace, notice: str | None = None) -> None:
@@ -41,7 +40,7 @@ def compare(files: Sequence[FileTrials], args: Namespace, notice: str | None = N
         "picks": args.channels,
         "random_state": args.seed,
         "n_jobs": args.jobs,
-        "verbose": sys.stderr.isatty(),
+        "verbose": wants_progress(),
     }
     heading = [
         *([notice] if notice else []),

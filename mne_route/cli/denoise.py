@@ -9,7 +9,7 @@ import mne_route
 from .exporting import EPOCHS_FORMATS, RAW_FORMATS, write_recording
 from .outputs import check_outputs, staged
 from .recordings import open_recording
-from .terminal import say
+from .terminal import say, wants_progress
 
 
 def run(args: Namespace) -> None:
@@ -22,7 +22,8 @@ def run(args: Namespace) -> None:
     inputs = [args.input, *filter(None, recording.filenames if is_raw else ())]
     beside = [output.with_suffix(end) for end in (".eeg", ".vmrk") if output.suffix == ".vhdr"]
     check_outputs([output, *beside], args.overwrite, inputs)
-    cleaned = mne_route.BandRouteDenoiser(strength=args.strength).apply(recording)
+    denoiser = mne_route.BandRouteDenoiser(strength=args.strength, verbose=wants_progress())
+    cleaned = denoiser.apply(recording)
     with staged(output, args.overwrite, inputs) as file:
         try:
             write_recording(cleaned, file)

@@ -2,13 +2,14 @@
 
 from argparse import Namespace
 
+import mne
 import numpy as np
 
 import mne_route
 
 from .outputs import check_outputs, staged
 from .recordings import describe_trials, read_trials
-from .terminal import say
+from .terminal import say, wants_progress
 
 
 def run(args: Namespace) -> None:
@@ -20,7 +21,8 @@ def run(args: Namespace) -> None:
     from .models import make_ours
 
     model = make_ours(args.model, args.band, args.seed, args.channels)
-    model.fit([file.epochs for file in files], np.concatenate([file.labels for file in files]))
+    with mne.use_log_level(wants_progress()):
+        model.fit([file.epochs for file in files], np.concatenate([file.labels for file in files]))
     with staged(args.output, args.overwrite) as file:
         mne_route.save(model, file)
     layout = reach_classifier(model, "predict")[0].layout_

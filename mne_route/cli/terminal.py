@@ -1,5 +1,6 @@
 """Keep users' text as text on a terminal."""
 
+import sys
 from textwrap import fill
 from typing import Any
 
@@ -15,3 +16,8 @@ def say(*paragraphs: str) -> None:
         print(
             fill(printable(text), 100, break_long_words=False, break_on_hyphens=False), flush=True
         )
+
+
+def wants_progress() -> bool:
+    """Tell whether someone is watching: progress bars would only clutter a log."""
+    return sys.stderr.isatty()

@@ -50,11 +50,12 @@ def test_router_weights_add_up(trirouter):
 
 def test_completion_is_drawn_on_the_scale_of_the_truth(trirouter, epochs):
     figure = viz.plot_completed_band_power(trirouter, epochs, ["C3", "cz"])
-    measured, completed = np.reshape([ax.images[0] for ax in figure.axes if ax.images], (2, -1))
+    measured, completed = np.reshape([ax for ax in figure.axes if ax.images], (2, -1))
     assert len(measured) == len(trirouter[-1].bands_)
     for truth, guess in zip(measured, completed, strict=True):
-        assert truth.get_clim() == guess.get_clim()
-        assert not np.ma.allclose(truth.get_array(), guess.get_array())
+        assert truth.images[0].get_clim() == guess.images[0].get_clim()
+    colours = [[patch.get_facecolor() for patch in ax.patches] for ax in (truth, guess)]
+    assert 1 <= np.not_equal(*colours).any(1).sum() <= 2
 
 
 def test_a_plot_names_what_the_model_lacks(trirouter):

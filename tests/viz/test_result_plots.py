@@ -77,10 +77,10 @@ def test_the_wrong_table_is_named(predictions, scores):
 @pytest.mark.parametrize("names", [["C3..", "EEG Cz-REF", "c4"], ["C3", "Fz", "T4", "Pz", "Cz"]])
 def test_standard_names_are_enough_for_a_scalp_map(names):
     table = pd.DataFrame({"electrode": names, "probability_cost": np.eye(len(names))[0] / 10})
-    image = viz.plot_electrode_importance(table).axes[0].images[0]
-    values = np.ma.filled(image.get_array(), np.nan)
-    left, right = np.array_split(values, 2, axis=1)
-    assert np.nanmax(left) > np.nanmax(right)
+    ax = viz.plot_electrode_importance(table).axes[0]
+    image = ax.images[0]
+    (hot,) = [patch for patch in ax.patches if patch.get_facecolor() == image.to_rgba(10)]
+    assert hot.get_xy()[:, 0].mean() < -0.02
     assert image.get_clim() == (-10, 10)
 
 
