@@ -18,7 +18,7 @@ from ..preprocessing.base import GatedTransformer
 from ..training import Batch, initialise, make_generator, resolve_device, train
 from .instances import LoadedCopy
 from .running import batches_of_trials, check_length, check_rate, clean_in_order
-from .weights import DEFAULT, build_network, read_weights
+from .weights import DEFAULT, configure, read_weights
 
 _ARTIFACTS = ("ocular", "muscular")
 _LOSS_WEIGHTS = ("time_weight", "spectral_weight", "artifact_weight", "rhythm_weight")
@@ -221,8 +221,11 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
             ``network(x, mask)`` maps ``(batch, n_channels, n_times)`` to the cleaned samples.
         """
         settings = self._settings(sfreq)
-        network = self.module_ if hasattr(self, "module_") else self._read_pretrained()
-        network, device = _configured(network, settings), resolve_device(self.device)
+        if hasattr(self, "module_"):
+            network = configure(self.module_, **settings)
+        else:
+            network = self._read_pretrained(**settings)
+        device = resolve_device(self.device)
         return network if device.type == "cpu" else deepcopy(network).to(device)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -237,22 +240,22 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
             raise ValueError(f"artifacts must be among {_ARTIFACTS}, got {self.artifacts!r}.")
         return {"sfreq": float(sfreq), "strength": float(self.strength), "artifacts": artifacts}
 
-    def _read_pretrained(self) -> BandRouteNet:
+    def _read_pretrained(self, **settings: Any) -> BandRouteNet:
         if self.pretrained is None:
             raise ValueError(
                 "With pretrained=None there are no weights until fit(X, clean=...) trains them."
             )
-        return read_weights(self.pretrained)
+        return read_weights(self.pretrained, **settings)
 
     def _fit(self, X: Any, clean: Any) -> Trials:
         trials = self._fit_gate(X)
         settings = self._settings(trials.header.sfreq)
         check_length(trials.data.shape[-1], trials.header.sfreq)
         if clean is None:
-            network, self.loss_curve_ = self._read_pretrained(), list[float]()
+            network, self.loss_curve_ = self._read_pretrained(**settings), list[float]()
         else:
             network, self.loss_curve_ = self._train(trials, self.layout_.conform(clean))
-        self.module_ = _configured(network, settings)
+        self.module_ = configure(network, **settings)
         trials = self._process(trials)
         self._fit_filling(trials)
         return trials
@@ -269,8 +272,7 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
         if self.pretrained is None:
             network = initialise(lambda: BandRouteNet(sfreq), generator)
         else:
-            in_full = {"sfreq": sfreq, "strength": 1.0, "artifacts": list(_ARTIFACTS)}
-            network = _configured(self._read_pretrained(), in_full)
+            network = self._read_pretrained(sfreq=sfreq, strength=1.0, artifacts=_ARTIFACTS)
         n_batches = math.ceil(len(noisy) / self.batch_size)
 
         def batches() -> Iterator[Batch]:
@@ -303,11 +305,6 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
             for part in clean_in_order(network, cleaned[rows], trials.mask[rows]):
                 cleaned[rows, :, part.span] -= part.removed
         return replace(trials, data=cleaned)
-
-
-def _configured(network: BandRouteNet, settings: dict[str, Any]) -> BandRouteNet:
-    config = network.config | settings
-    return network if config == network.config else build_network(config, network.state_dict())
 
 
 def _pair(noisy: Trials, clean: Trials) -> Batch:

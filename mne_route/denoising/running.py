@@ -12,8 +12,8 @@ from ..nn.bandroute.windows import MAX_SECONDS, plan_windows
 
 MIN_SECONDS = 0.5
 MIN_SFREQ, MAX_SFREQ = 100, 20_000
-# Batches of this size keep the network's activations in a core's cache.
-_BATCH_CHANNEL_SECONDS = 600
+# Smaller batches pay more for each call, and larger ones leave the processor's cache.
+_BATCH_CHANNEL_SECONDS = 1200
 
 
 class Cleaning(NamedTuple):

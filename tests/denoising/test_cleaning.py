@@ -70,6 +70,13 @@ def test_nothing_is_made_up_in_an_empty_band(make_pair, band, empty):
     assert band_power(cleaned - data, 160, *empty) < 1e-4 * band_power(data, 160, *band)
 
 
+@pytest.mark.parametrize("course", [np.arange(640) > 320, np.arange(640) == 320])
+def test_a_huge_step_or_pulse_is_not_amplified(make_pair, course):
+    data = make_pair(2)[1].get_data()
+    data += 1e4 * data.std() * course
+    assert (clean_array(data).std(-1) < 1.2 * data.std(-1)).all()
+
+
 @settings(max_examples=8, deadline=None, derandomize=True)
 @given(st.permutations(range(19)), st.sampled_from([1e-6, 1, 1e6]), st.floats(-1, 1))
 def test_order_unit_and_offset_do_not_matter(make_pair, order, unit, offset):

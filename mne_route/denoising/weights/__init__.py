@@ -18,11 +18,17 @@ SHIPPED = {DEFAULT: Path(__file__).with_name(f"{DEFAULT}.safetensors")}
 _CONFIG_KEY = "bandroute_config"
 
 
-def build_network(config: dict[str, Any], state: dict[str, Tensor]) -> BandRouteNet:
+def _build(config: dict[str, Any], state: dict[str, Tensor]) -> BandRouteNet:
     """Rebuild a network strictly, leaving torch's global generator as it was."""
     network = initialise(lambda: BandRouteNet(**config), make_generator(0))
     network.load_state_dict(state)
     return network.eval()
+
+
+def configure(network: BandRouteNet, **settings: Any) -> BandRouteNet:
+    """Give the network itself, or one with its weights and another rate, strength or artifacts."""
+    config = network.config | settings
+    return network if config == network.config else _build(config, network.state_dict())
 
 
 def write_weights(network: BandRouteNet, path: str | PathLike) -> None:
@@ -30,7 +36,7 @@ def write_weights(network: BandRouteNet, path: str | PathLike) -> None:
     save_file(network.state_dict(), path, {_CONFIG_KEY: json.dumps(network.config)})
 
 
-def read_weights(name_or_path: str | PathLike) -> BandRouteNet:
+def read_weights(name_or_path: str | PathLike, **settings: Any) -> BandRouteNet:
     """Read shipped weights by name, or a file from pretraining or from ``mne_route.save``."""
     path = SHIPPED.get(str(name_or_path), Path(name_or_path).expanduser())
     if not path.is_file():
@@ -42,11 +48,11 @@ def read_weights(name_or_path: str | PathLike) -> BandRouteNet:
         with safe_open(path, "pt") as file:
             config = (file.metadata() or {}).get(_CONFIG_KEY)
         if config is not None:
-            return build_network(json.loads(config), load_file(path))
+            return _build(json.loads(config) | settings, load_file(path))
     except (SafetensorError, RuntimeError, TypeError) as error:
         raise ValueError(f"{path} does not hold a denoiser's weights: {error}") from error
     model = load(path)
     for _, step in getattr(model, "steps", [("", model)]):
         if isinstance(network := getattr(step, "module_", None), BandRouteNet):
-            return network
+            return configure(network, **settings)
     raise ValueError(f"{path} holds a {type(model).__name__}, with no BandRouteDenoiser in it.")

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from .products import project
+
 #: The routed bands, in Hz. A band holds the bins whose centres lie in ``[low, high)``.
 BANDS = {
     "delta": (0.0, 4.0),
@@ -87,7 +89,8 @@ class Frames(nn.Module):
         x = pad(x, (2 * self.hop, 2 * self.hop), mode="reflect")
         x = pad(x, (-x.shape[-1] % self.hop, 0), mode="replicate")
         blocks = x.unflatten(-1, (-1, self.hop)).transpose(1, 2)
-        return torch.cat([blocks[:, :-2], blocks[:, 1:-1], blocks[:, 2:]], -1) @ self.analysis
+        frames = torch.cat([blocks[:, :-2], blocks[:, 1:-1], blocks[:, 2:]], -1)
+        return project(frames, self.analysis.T)
 
     def join(self, coefs: Tensor, n_times: int) -> Tensor:
         """Invert :meth:`split`, for the frequencies that it covers."""
@@ -102,6 +105,6 @@ class Frames(nn.Module):
         return (coefs * coefs) @ self.coefs_to_group
 
     def _overlap_add(self, coefs: Tensor, atoms: Tensor, n_times: int) -> Tensor:
-        start, middle, end = (coefs @ atoms).split(self.hop, -1)
+        start, middle, end = project(coefs, atoms.T).split(self.hop, -1)
         blocks = start[:, 2:] + middle[:, 1:-1] + end[:, :-2]
         return blocks.transpose(1, 2).flatten(2)[..., -n_times:]

@@ -7,9 +7,10 @@ channels as a set, so none depends on their number, order or positions.
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, linear, silu
+from torch.nn.functional import conv2d, silu
 
 from .frames import N_BANDS
+from .products import Dense, project
 
 
 def channel_mean(tokens: Tensor, present: Tensor) -> Tensor:
@@ -46,7 +47,7 @@ class BandLinear(nn.Linear):
 
     def forward(self, features: Tensor) -> Tensor:
         """Map the last axis."""
-        return linear(features, self.weight * self.same_band, self.bias)
+        return project(features, self.weight * self.same_band, self.bias)
 
 
 class ContextBlock(nn.Module):
@@ -59,7 +60,7 @@ class ContextBlock(nn.Module):
         self.cap_out = nn.Linear(cap_width, width)
         self.channel = nn.Linear(width, width)
         self.local = FrameConv(width, width, 1)
-        self.out = nn.Linear(width, width)
+        self.out = Dense(width, width)
 
     def forward(self, tokens: Tensor, present: Tensor) -> Tensor:
         """Update the tokens."""
@@ -76,10 +77,10 @@ class BandPath(nn.Module):
 
     def __init__(self, width: int, router: bool, attention: bool) -> None:
         super().__init__()
-        self.propose = nn.Sequential(FrameConv(width, width, 1), nn.SiLU(), nn.Linear(width, width))
-        self.router = nn.Linear(width, width) if router else None
+        self.propose = nn.Sequential(FrameConv(width, width, 1), nn.SiLU(), Dense(width, width))
+        self.router = Dense(width, width) if router else None
         self.query_key = nn.Linear(width, 2 * width) if attention else None
-        self.value = nn.Linear(width, width) if attention else None
+        self.value = Dense(width, width) if attention else None
 
     def forward(self, tokens: Tensor, present: Tensor) -> Tensor:
         """Route and fuse tokens whose last axis holds the bands one after another."""

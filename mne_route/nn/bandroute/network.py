@@ -10,12 +10,15 @@ from torch.nn.functional import pad
 
 from .frames import BAND_OF_GROUP, BAND_OF_SLOW, N_BANDS, N_GROUPS, N_SLOW, N_SLOW_BANDS, Frames
 from .layers import BandLinear, BandPath, ContextBlock, channel_mean
+from .products import Dense
 from .spatial import SpatialFilter
 from .windows import plan_windows
 
 # Each channel's scale is its amplitude in these groups of bins, 2-30 Hz: clear of drift and mains.
 _SCALE_GROUPS = slice(1, 11)
 _POWER_FLOOR = 1e-5
+# An artifact can cancel some brain signal by chance, so a band's power may grow by this share.
+_MAX_GROWTH = 0.25
 # The coefficients whose gain is carried on to the frequencies above the last bin.
 _TOP = (..., slice(-16, None))
 
@@ -106,15 +109,15 @@ class BandRouteNet(nn.Module):
         decoded = [group, group, group, group, slow, slow, band]
         self.decoded_sizes = [len(part) for part in decoded]
 
-        self.embed = nn.Linear(len(seen) + 3, width)
+        self.embed = Dense(len(seen) + 3, width)
         self.blocks = nn.ModuleList(
             ContextBlock(width, cap_width, dilation) for dilation in (1, 2, 4)
         )
-        self.coarse = nn.Linear(width, N_GROUPS + N_SLOW)
+        self.coarse = Dense(width, N_GROUPS + N_SLOW)
         self.spatial = SpatialFilter(width)
-        self.embed_filtered = nn.Linear(len(filtered), width)
+        self.embed_filtered = Dense(len(filtered), width)
         self.review = ContextBlock(width, cap_width, 2)
-        self.film = nn.Linear(width, 2 * len(token))
+        self.film = Dense(width, 2 * len(token))
         # The encoder's bias is each band's learned embedding.
         self.encode = BandLinear(np.concatenate([seen, filtered]), token)
         self.band_path = BandPath(band_width, router, attention)
@@ -173,8 +176,11 @@ class BandRouteNet(nn.Module):
                 .clamp_min(1e-16)
             )
             scale = variance.sqrt()
-        artifact, gates = self._estimate(coefs / scale, power / variance, scale.log(), present)
+        scaled = coefs / scale
+        artifact, gates = self._estimate(scaled, power / variance, scale.log(), present)
         with torch.autocast(x.device.type, enabled=False):
+            if not self.training:
+                gates = gates * self._restraint(scaled, artifact, gates)
             gates = gates * (present * self.routed)
             artifact = artifact * (gates * scale @ frames.band_to_coefs)
             shared = (artifact[_TOP] * coefs[_TOP]).sum(-1, keepdim=True)
@@ -229,6 +235,18 @@ class BandRouteNet(nn.Module):
         artifact = _add_slow(artifact, refitted_weight * refitted + drawn * reach)
         logits = 3 * logits.float()
         return artifact, _firm_gate(logits) if config["router"] else torch.ones_like(logits)
+
+    def _restraint(self, coefs: Tensor, artifact: Tensor, gates: Tensor) -> Tensor:
+        """Give the factor on each channel's and band's gates that keeps its power from growing.
+
+        On input unlike any in training, such as a huge step, the network may add more than it
+        takes. Training does without this, so that such errors are seen and charged.
+        """
+        by_band = self.frames.band_to_coefs.T
+        held = (coefs * coefs).sum(1, keepdim=True) @ by_band
+        taken = ((artifact * coefs) @ by_band * gates).sum(1, keepdim=True)
+        size = ((artifact * artifact) @ by_band * gates * gates).sum(1, keepdim=True)
+        return ((2 * taken + _MAX_GROWTH * held) / size.clamp_min(1e-12)).clamp(0, 1)
 
     @staticmethod
     def _describe(log_scale: Tensor, present: Tensor, like: Tensor) -> Tensor:
