@@ -118,7 +118,7 @@ def fit_layout(
     first, *others = dict.fromkeys(piece.header for piece in pieces)
     header = first.pick(pick_channels(first.ch_names, first.ch_types, picks))
     for other in others:
-        _locate_fitted(header.ch_names, other.ch_names, other.ch_types)
+        locate_fitted(header.ch_names, other.ch_names, other.ch_types)
         # Names and indices mean the first piece's channels; only types can bring in more.
         if picks is None:
             picked = other.pick(pick_channels(other.ch_names, other.ch_types))
@@ -141,7 +141,7 @@ def fit_layout(
 
 
 @lru_cache(maxsize=64)
-def _locate_fitted(
+def locate_fitted(
     fitted: tuple[str, ...], names: tuple[str, ...], types: tuple[str, ...]
 ) -> np.ndarray | None:
     """Find the fitted channels in the input; None if they are already in place."""
@@ -169,7 +169,7 @@ def _align(piece: Trials, header: Header, axis: tuple[float, int]) -> tuple[np.n
         wanted = (tmin, tmin + (n_times - 1) / header.sfreq)
         tolerance = 1.01 / min(sfreq, header.sfreq)
         data = data[..., find_window(piece.tmin, data.shape[-1], sfreq, wanted, tolerance)]
-    index = _locate_fitted(header.ch_names, piece.header.ch_names, piece.header.ch_types)
+    index = locate_fitted(header.ch_names, piece.header.ch_names, piece.header.ch_types)
     if index is not None:
         data, mask = data.take(index, axis=1), mask[:, index] & (index >= 0)
     mask = find_present(data, mask)

@@ -8,7 +8,7 @@ import numpy as np
 from .header import Header
 
 # Filtering a constant leaves round-off, far below this share of a live channel's range.
-_FLAT_SHARE = 1e-10
+FLAT_SHARE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -59,4 +59,4 @@ def find_present(data: np.ndarray, allowed: np.ndarray | bool = True) -> np.ndar
     with np.errstate(invalid="ignore"):
         span = data.max(-1) - data.min(-1)
     span = np.where(np.isfinite(span) & allowed, span, 0)
-    return span > _FLAT_SHARE * span.max(-1, keepdims=True)
+    return span > FLAT_SHARE * span.max(-1, keepdims=True)

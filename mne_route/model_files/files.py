@@ -35,12 +35,22 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     description = json.dumps(encoder.encode(model))
     check_is_fitted(model)
     metadata = {_VERSION_KEY: str(FORMAT_VERSION), "written_by": __version__, "model": description}
+    write_whole(check_destination(path), safetensors.numpy.save(encoder.arrays, metadata))
+
+
+def check_destination(path: str | os.PathLike[str]) -> Path:
+    """Resolve the path of a file to write, whose folder must exist."""
     path = Path(path).expanduser().resolve()
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {path}: its folder does not exist.")
+    return path
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file, replacing an existing one only once the new one is complete."""
     with TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
         with (draft := Path(folder) / "model").open("wb") as file:
-            file.write(safetensors.numpy.save(encoder.arrays, metadata))
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, path)
