@@ -1,0 +1,120 @@
+"""A fitted estimator or pipeline as one torch module, from raw samples to its result."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..decoding.base import GatedClassifier
+from ..denoising import BandRouteDenoiser
+from ..gate import Layout, Trials
+from ..gate.names import locate
+from ..gate.trials import FLAT_SHARE
+from ..preprocessing import ChannelDropout, EpochsToArray
+from .real_arithmetic import RealArithmetic
+
+
+class Graph(nn.Module):
+    """Map samples ``(batch, n_channels, n_times)`` and a boolean mask to a model's result.
+
+    Parameters
+    ----------
+    steps : list of estimator
+        Fitted: any denoisers and ``EpochsToArray``, then at most one classifier.
+    layout : Layout
+        Of the input.
+    """
+
+    def __init__(self, steps: list[Any], layout: Layout) -> None:
+        super().__init__()
+        steps = [s for s in steps if not (isinstance(s, ChannelDropout) and s.training_only)]
+        if not steps or not isinstance(steps[-1], BandRouteDenoiser | GatedClassifier):
+            raise _refuse(steps[-1] if steps else ChannelDropout())
+        self.classifies = isinstance(steps[-1], GatedClassifier)
+        self.stages = nn.ModuleList()
+        for step in steps:
+            self.stages.append(stage := Stage(step, layout))
+            layout = stage.layout
+        self.layout = layout
+
+    def forward(self, eeg: Tensor, mask: Tensor) -> Tensor:
+        """Run the stages in turn."""
+        mask = _find_present(eeg, mask)
+        for stage in self.stages:
+            eeg, mask = stage(eeg, mask)
+        return torch.where(mask.any(1, keepdim=True), eeg, torch.nan) if self.classifies else eeg
+
+
+class Stage(nn.Module):
+    """One step: its choice of channels, then its filter or network.
+
+    Attributes
+    ----------
+    layout : Layout
+        Of the output.
+    """
+
+    rows: Tensor
+    matrix: Tensor
+
+    def __init__(self, step: Any, given: Layout) -> None:
+        super().__init__()
+        if not isinstance(step, EpochsToArray | BandRouteDenoiser | GatedClassifier):
+            raise _refuse(step)
+        header = step.layout_.header
+        self.register_buffer("rows", torch.tensor(locate(header.ch_names, given.header.ch_names)))
+        self.picks = header.ch_names != given.header.ch_names
+        self.layout = replace(given, header=header)
+        if isinstance(step, EpochsToArray):
+            # Filtering and cropping are linear, so their response to impulses is their matrix.
+            impulses, present = np.eye(given.n_times)[:, None], np.ones((given.n_times, 1), bool)
+            response = step._process(Trials(impulses, present, header, given.tmin, None))
+            self.register_buffer("matrix", torch.tensor(response.data[:, 0]).float())
+            self.layout = replace(self.layout, tmin=response.tmin, n_times=self.matrix.shape[1])
+            self.run = self._filter
+        elif isinstance(step, BandRouteDenoiser):
+            self.network, self.run = step.get_network(header.sfreq), self._denoise
+        else:
+            start = round((step.layout_.tmin - given.tmin) * header.sfreq)
+            self.window = slice(start, start + step.layout_.n_times)
+            self.network, self.run = step.module_, self._classify
+
+    def forward(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Give the step's output, and the mask of its channels."""
+        if self.picks:
+            x, mask = x[:, self.rows], mask[:, self.rows]
+        return self.run(x, mask), mask
+
+    def _filter(self, x: Tensor, mask: Tensor) -> Tensor:
+        return _level(x, mask) @ self.matrix
+
+    def _denoise(self, x: Tensor, mask: Tensor) -> Tensor:
+        return self.network(x, mask)
+
+    def _classify(self, x: Tensor, mask: Tensor) -> Tensor:
+        with RealArithmetic():
+            return self.network(_level(x[..., self.window], mask), mask.float())
+
+
+def _level(x: Tensor, mask: Tensor) -> Tensor:
+    """Remove offsets, and zero the missing channels."""
+    return torch.where(mask[..., None], x - x[..., :1], 0.0)
+
+
+def _find_present(x: Tensor, allowed: Tensor) -> Tensor:
+    """Do in the graph what :func:`mne_route.gate.find_present` does."""
+    # ONNX leaves it open whether a maximum passes NaN on; a sum does.
+    finite = (x - x).sum(-1) == 0
+    span = torch.where(finite & allowed, x.amax(-1) - x.amin(-1), 0.0)
+    return span > FLAT_SHARE * span.amax(-1, keepdim=True)
+
+
+def _refuse(step: Any) -> TypeError:
+    return TypeError(
+        f"{type(step).__name__} cannot be exported here. An ONNX file holds a BandRouteDenoiser, "
+        "one of mne_route's classifiers, or a pipeline that ends in one and has only denoisers, "
+        "EpochsToArray and training-only ChannelDropout before it. Export those steps alone, as "
+        "in model[1:], and pass missing channels in the mask."
+    )
