@@ -87,7 +87,7 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
         raise NotImplementedError
 
     def _train(self, plan: dict[str, Any], prepare: "Prepare", source: Any) -> Any:
-        """Build the network on ``plan``, hand its front end to ``prepare``, train, and return it."""
+        """Build the network on ``plan``, ``prepare`` its front end, train, and return it."""
         raise NotImplementedError
 
     def _fit(self, X: Any, y: Any, groups: Any) -> None:
@@ -158,8 +158,16 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
         with torch.inference_mode():
             for rows, x in to_chunks(trials.data):
                 mask = trials.mask[rows]
-                gaps = None if mask.all() else torch.from_numpy(mask.astype(np.float32))
-                outputs.append(method(x, gaps).numpy())
+                if mask.all():
+                    outputs.append(method(x, None).numpy())
+                    continue
+                # Intact trials keep their own route, so that no neighbour alters their rounding.
+                intact = mask.all(1)
+                damaged = method(x[~intact], torch.tensor(mask[~intact]).float()).numpy()
+                outputs.append(np.empty((len(x), *damaged.shape[1:])))
+                outputs[-1][~intact] = damaged
+                if intact.any():
+                    outputs[-1][intact] = method(x[intact], None).numpy()
         return np.concatenate(outputs, dtype=float)
 
     def __sklearn_is_fitted__(self) -> bool:

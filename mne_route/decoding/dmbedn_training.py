@@ -6,7 +6,6 @@ read-out that did not see it.
 """
 
 import math
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,11 +16,9 @@ from ..nn.dmbedn import DMBEDNNet
 from ..training import Batch, train
 from .training_set import TrainingSet
 
-_BATCH_SIZE, _LR = 32, 0.01
+_BATCH_SIZE, _LR = 32, 0.005
 _MASKED_SHARE = 0.25
-_PULL = 30
-_DROP = 0.3
-_NOISE = 0
+_PULL = 300
 
 
 def train_dmbedn(
@@ -45,7 +42,7 @@ def train_dmbedn(
             }
 
     def objective(net: DMBEDNNet, batch: Batch) -> Tensor:
-        embedding = net.encoder(batch["spectrum"], batch["evidence"])[0]
+        embedding = net.encoder(batch["spectrum"], batch["evidence"], batch["mask"])[0]
         logits = net.classify(embedding, batch["mask"])
         losses = nn.functional.cross_entropy(logits, batch["labels"], reduction="none")
         # Whatever departs from the plain sum of the evidence must be paid for by the trials.

@@ -13,7 +13,7 @@ MIN_SECONDS, MAX_SECONDS, MAX_CHANNELS = 0.5, 120.0, 512
 _MAIN_BAND = (8.0, 30.0)
 # A narrower remainder beside the main band is only a filter's slope.
 _MIN_WIDTH = {"low": 2.5, "main": 4.0, "high": 5.0}
-_SLOW_BELOW, _WAVE_TOP = 4.0, 6.0
+_SLOW_BELOW, _WAVE_TOP = 4.0, 5.0
 _REACTION_SECONDS, _WINDOW_SECONDS = 0.5, 1.3
 _MAX_STACKED, _MAX_STACKED_ROWS = 6, 48
 
@@ -85,17 +85,18 @@ def plan_front_end(
     cue = -trials.tmin if 0 < -trials.tmin <= seconds - MIN_SECONDS else 0.0
     delay = np.clip(_REACTION_SECONDS - max(trials.tmin, 0), 0, (seconds - cue) / 4)
     task = (float(cue + delay) / seconds, 1.0)
-    plain, stacked = {name: (name, task) for name in bands}, {"stack": task}
+    plain = {name: (name, task) for name in bands}
 
     # Each covariance is kept to a size that its independent samples can support.
     samples_a_second = 2 * (bands["main"][1] - bands["main"][0])
     n_rows = min(_MAX_STACKED_ROWS, samples_a_second * (seconds - cue - delay) / 3)
     n_stacked = n_stacked or int(np.clip(n_rows // n_channels, 1, _MAX_STACKED))
+    stacked = {"stack": task} if n_stacked > 1 else {}
     n_windows = min(round(seconds / _WINDOW_SECONDS), 4)
     if n_windows > 1:
         n_rows = samples_a_second * seconds / n_windows / 2
         for i, window in enumerate(pairwise(np.linspace(0, 1, n_windows + 1).tolist())):
-            if n_stacked * n_channels <= n_rows:
+            if stacked and n_stacked * n_channels <= n_rows:
                 stacked[f"window{i}-stack"] = window
             elif n_channels <= 2 * n_rows:
                 plain[f"window{i}"] = ("main", window)

@@ -14,9 +14,11 @@ from ..nn.front_end import FrontEnd
 from .planning import expected_share
 from .training_set import TrainingSet
 
-_NOISE_SHARE = 0.8
+_NOISE_SHARE = 0.5
 _DRIFT_SHARE, _DRIFT_TRIALS = 3.0, 8
-_SHARE_SPREAD = 1.0  # Standard deviation of a log weight around its prior.
+# From this many trials, a log weight may stray by 1 from its prior; from fewer, by less.
+_TRUSTED_TRIALS = 500
+_SURPRISE = 1.0  # In nats.
 # Larger sets are solved in shards and averaged, which keeps time linear in the trials.
 _SHARD_TRIALS = 500
 _INHERITED_TRIALS = 100  # What an inherited read-out counts for, against the new trials.
@@ -52,13 +54,15 @@ def fit_readout(
         residuals = targets - data.features @ base.mT
 
     prior = torch.tensor([expected_share(name) for name in front_end.view_names])
-    prior = prior if used is None else prior * used + 1e-9
+    used = torch.ones(len(sizes), dtype=torch.bool) if used is None else used
+    prior = prior * used + 1e-9
     prior = torch.cat([prior / prior.sum(), torch.tensor([_DRIFT_SHARE])])
     shards = data.shuffle(math.ceil(len(data) / _SHARD_TRIALS))
     readout, weights = torch.zeros(n_members, data.n_classes, sum(sizes)), None
     for rows in shards:
         features = data.features[rows]
         kernels = torch.stack([view @ view.T for view in features.split(sizes, 1)]).double()
+        kernels *= used[:, None, None]
         noise = torch.diag(1 / data.balance[rows]).double()
         kernels = torch.cat([kernels, _drift_kernel(rows, data.labels)[None]])
         if weights is None:
@@ -73,13 +77,14 @@ def fit_readout(
             ).float()
         readout += duals.mT @ features / len(shards)
     assert weights is not None
-    readout *= weights[:-1].float().repeat_interleave(torch.tensor(sizes))
+    readout *= (weights[:-1] * used).float().repeat_interleave(torch.tensor(sizes))
 
     blocks = zip(front_end.views, front_end.split_blocks(readout), strict=True)
     readout = base + torch.cat([views.sharpen(part).flatten(-3) for views, part in blocks], -1)
-    held_out = (readout @ data.features.T)[data.fold, :, torch.arange(len(data))]
-    spread = held_out.std().clamp_min(1e-12)
-    return readout * fit_confidence(held_out / spread, data.labels, data.log_prior) / spread
+    scores = (readout @ data.features.T)[data.fold[data.held_out], :, data.held_out]
+    spread = scores.std().clamp_min(1e-12)
+    confidence = fit_confidence(scores / spread, data.labels[data.held_out], data.log_prior)
+    return readout * confidence / spread
 
 
 def fit_confidence(scores: Tensor, labels: Tensor, log_prior: Tensor, n_trials: int = 0) -> Tensor:
@@ -102,17 +107,41 @@ def _weigh_kernels(kernels: Tensor, noise: Tensor, targets: Tensor, prior: Tenso
     scales = 1 / kernels.diagonal(dim1=1, dim2=2).mean(1).clamp_min(1e-6)
     terms = torch.cat([kernels * scales[:, None, None], noise[None]])
     start = torch.cat([prior, torch.tensor([_NOISE_SHARE])]).double().log()
+    start = _promote_surprises(terms, targets, start)
     log_weights, n_outputs = start.clone(), targets.shape[1] - 1
-    for _ in range(12):
+    firmness = _TRUSTED_TRIALS / len(targets)
+    for _ in range(10):
         weights = log_weights.exp()
         inverse = torch.linalg.inv(torch.tensordot(weights, terms, 1))
         dual = inverse @ targets
         variance = (dual * targets).sum() / (len(targets) * n_outputs)
         explained = weights * (terms @ dual * dual).sum((1, 2)) / variance
         capacity = weights * (terms.flatten(1) @ inverse.flatten()) * n_outputs
-        slope = (explained - capacity) / 2 - (log_weights - start) / _SHARE_SPREAD**2
-        log_weights += (slope / (0.35 * capacity + 1 / _SHARE_SPREAD**2)).clamp(-1, 1)
+        slope = (explained - capacity) / 2 - firmness * (log_weights - start)
+        log_weights += (slope / (0.35 * capacity + firmness)).clamp(-1, 1)
     return scales * (log_weights[:-1] - log_weights[-1]).exp()
+
+
+def _promote_surprises(terms: Tensor, targets: Tensor, log_weights: Tensor) -> Tensor:
+    """Give a leading share to a view that was expected to matter little but clearly does."""
+    n_views, n_outputs = len(terms) - 2, targets.shape[1] - 1
+    leading = log_weights[:n_views].logsumexp(0) + 1
+
+    def evidence(candidate: Tensor) -> float:
+        factor = torch.linalg.cholesky(torch.tensordot(candidate.exp(), terms, 1))
+        misfit = torch.linalg.solve_triangular(factor, targets, upper=False).square().sum()
+        return -n_outputs * float(len(targets) * misfit.log() / 2 + factor.diagonal().log().sum())
+
+    # Each is judged against raising all views alike, and must overcome its own prior odds.
+    baseline = log_weights.clone()
+    baseline[:n_views] += math.log1p(math.e)
+    to_beat, best = max(evidence(log_weights), evidence(baseline)) + _SURPRISE, log_weights
+    for view in range(n_views):
+        candidate = log_weights.clone()
+        candidate[view] = leading
+        if (merit := evidence(candidate) + float(log_weights[view])) > to_beat:
+            to_beat, best = merit, candidate
+    return best
 
 
 def _drift_kernel(rows: Tensor, labels: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """Calibrate TriRouter's router on trials that its paths did not train on."""
 
-import math
 from collections.abc import Callable
 
 import torch
@@ -23,7 +22,6 @@ def calibrate(
     router: Router,
     score: Callable[[Tensor, Tensor], Tensor],
     data: TrainingSet,
-    held_out: Tensor,
     paths: list[str],
     routing: str,
 ) -> Tensor:
@@ -36,8 +34,6 @@ def calibrate(
         ``score(rows, mask)`` gives ``(n_paths, n_rows, n_classes)`` scores from members that
         never trained on those trials.
     data : TrainingSet
-    held_out : Tensor, shape (n_held_out,)
-        The trials that ``score`` may be asked for.
     paths : list of str
     routing : str
         One of ``ROUTINGS``.
@@ -46,8 +42,8 @@ def calibrate(
     -------
     accuracy : Tensor, shape (n_anchors, n_paths)
     """
-    rows = held_out[torch.randperm(len(held_out), generator=data.generator)][: 4 * _N_SCORES]
-    rows = rows.repeat(math.ceil(_N_SCORES / len(rows)) if len(rows) < _N_SCORES / 2 else 1)
+    rows = data.shuffle(1, data.held_out)[0][: 2 * _N_SCORES]
+    rows = rows.repeat(min(4, max(1, _N_SCORES // len(rows))))
     labels, accuracies, factors = data.labels[rows], [], []
     for rate in router.anchors.tolist():
         scores = torch.cat([score(p, data.draw_masks(p, rate)) for p in data.split(rows)], 1)

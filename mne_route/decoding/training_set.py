@@ -11,15 +11,17 @@ from torch import Tensor
 from ..nn.front_end import FrontEnd
 
 _MOST_FOLDS = 5
+_CHANNELS_A_SHARER = 40
 # A reference from n trials keeps this many trials' worth of the one before it.
 _INERTIA_TRIALS = 2
 _CHUNK_SAMPLES, _REFERENCE_NUMBERS = 2**19, 2**24
 
 
 def to_chunks(data: np.ndarray) -> Iterator[tuple[slice, Tensor]]:
-    """Yield ``(n_epochs, n_channels, n_times)`` data in single precision, a few trials at a time."""
+    """Yield ``(n_epochs, n_channels, n_times)`` data in single precision, in chunks."""
     n_channels, n_times = data.shape[1:]
-    step = max(1, _CHUNK_SAMPLES // (n_channels * max(n_times, 4 * n_channels)))
+    step = max(1, _CHUNK_SAMPLES // (n_channels * n_times))
+    step = min(step, max(8, _CHUNK_SAMPLES // (4 * n_channels**2)))
     for start in range(0, len(data), step):
         part = data[start : start + step]
         # Offsets go first, since single precision cannot hold them and the signal too.
@@ -75,6 +77,8 @@ class TrainingSet:
         The member that does not train on each trial.
     membership : Tensor, shape (n_members, n_epochs)
         1 where a member trains on a trial. The last member trains on all.
+    held_out : Tensor, shape (n_held_out,)
+        The trials that some member leaves out.
     balance : Tensor, shape (n_epochs,)
         Weights, with mean 1, under which the classes count the same.
     features, power : Tensor
@@ -103,6 +107,7 @@ class TrainingSet:
         self.membership = (self.fold != torch.arange(int(self.fold.max()) + 2)[:, None]).float()
         if single:
             self.membership = self.membership[:1]
+        self.held_out = torch.where(self.membership.amin(0) == 0)[0]
         self._align(front_end, torch.tensor(groups))
         self.features = torch.zeros(len(self), sum(front_end.view_sizes))
         self.power = torch.zeros(len(self), *front_end.mean_power.shape)
@@ -117,11 +122,12 @@ class TrainingSet:
 
     def split(self, rows: Tensor) -> tuple[Tensor, ...]:
         """Cut ``rows`` into chunks whose features stay small."""
-        return rows.split(max(1, min(256, _CHUNK_SAMPLES // max(1, self.features.shape[1]))))
+        return rows.split(max(8, min(256, _CHUNK_SAMPLES // max(1, self.features.shape[1]))))
 
-    def shuffle(self, n_batches: int) -> tuple[Tensor, ...]:
-        """Deal the trials into batches of nearly equal size."""
-        return torch.randperm(len(self), generator=self.generator).tensor_split(n_batches)
+    def shuffle(self, n_batches: int, rows: Tensor | None = None) -> tuple[Tensor, ...]:
+        """Deal all the trials, or ``rows``, into batches of nearly equal size."""
+        rows = torch.arange(len(self)) if rows is None else rows
+        return rows[torch.randperm(len(rows), generator=self.generator)].tensor_split(n_batches)
 
     def draw_crops(self, rows: Tensor) -> Tensor:
         """Give, for each trial, the row in ``spectra`` of one of its crops."""
@@ -130,11 +136,16 @@ class TrainingSet:
     def draw_masks(self, rows: Tensor, rate: float | None = None) -> Tensor:
         """Drop channels at random, at ``rate`` or at a uniformly drawn one; one always stays."""
         present = self.mask[rows]
-        n_channels, chance = present.shape[1], torch.rand(len(rows), 1, generator=self.generator)
+        # On dense caps the work for a mask outweighs that for a trial, so trials share draws.
+        draw = torch.arange(len(rows)) // (1 + present.shape[1] // _CHANNELS_A_SHARER)
+        n_channels, chance = (
+            present.shape[1],
+            torch.rand(len(rows), 1, generator=self.generator)[draw],
+        )
         # Rounding at random makes the mean rate exact even on three channels.
         n_missing = chance * n_channels if rate is None else rate * n_channels + chance
         n_kept = (n_channels - n_missing.floor()).clamp_min(1)
-        order = torch.rand(present.shape, generator=self.generator) - present
+        order = torch.rand(present.shape, generator=self.generator)[draw] - present
         return present * (order.argsort(1).argsort(1) < n_kept)
 
     def _by_group(self, rows: Tensor) -> Iterator[tuple[FrontEnd, Tensor]]:
@@ -154,7 +165,7 @@ class TrainingSet:
         return features, power
 
     def whiten(self, rows: Tensor, mask: Tensor) -> Tensor:
-        """Run :meth:`FrontEnd.whiten` on rows of ``spectra``, each against its group's reference."""
+        """Run :meth:`FrontEnd.whiten` on rows of ``spectra``, against their groups' references."""
         whitened = torch.empty(len(rows), self.spectra.shape[1], 2 * self.spectra.shape[2])
         for front_end, chosen in self._by_group(rows):
             whitened[chosen] = front_end.whiten(self.spectra[rows[chosen]], mask[chosen])
@@ -180,7 +191,7 @@ class TrainingSet:
 
 
 def _assign_folds(labels: np.ndarray, groups: np.ndarray, n_parts: int) -> Tensor:
-    # Few, unshuffled parts: EEG drifts, and validating on a trial's neighbours breeds overconfidence.
+    # Few, unshuffled parts: EEG drifts, so validating on neighbours breeds overconfidence.
     if groups.max() > 0:
         splits = GroupKFold(min(_MOST_FOLDS, groups.max() + 1)).split(labels, labels, groups)
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import mne
@@ -18,7 +18,7 @@ from .dmbedn import DMBEDNClassifier
 from .routing import ROUTINGS, calibrate
 from .trirouter_training import PathTrainer
 
-_PASSES, _BACKBONE_PASSES = 6, 40
+_PASSES, _BACKBONE_PASSES = 6, 60
 
 
 class TriRouterClassifier(GatedClassifier):
@@ -42,9 +42,10 @@ class TriRouterClassifier(GatedClassifier):
         Increasing missing rates, from 0 to below 1, at which the router is calibrated.
     backbone : torch.nn.Module | DMBEDNClassifier | None
         Maps ``(batch, n_channels, n_times)`` to ``(batch, ...)`` features. Each path trains its
-        own copy, on band-passed input of unit scale. None uses covariance features.
+        own copy, on band-passed input of unit scale. None uses the built-in covariance
+        features; a ``DMBEDNClassifier`` keeps them beside its branches, as it does on its own.
     n_passes : int | None
-        Passes over the training trials. None is 6, or 40 with a ``backbone``.
+        Passes over the training trials. None is 6, or 60 with a ``backbone``.
     max_shift : float
         For sliding windows: train on crops shifted by up to this many seconds either way. The
         model's window is then that much shorter than the training trials at each end.
@@ -156,6 +157,8 @@ class TriRouterClassifier(GatedClassifier):
         check_subset("paths", self.paths, PATHS)
         check_option("routing", self.routing, ROUTINGS)
         check_scalar(self.completion_weight, "completion_weight", Real, min_val=0)
+        if self.n_passes is not None:
+            check_scalar(self.n_passes, "n_passes", Integral, min_val=1)
         anchors = np.asarray(self.anchors, float)
         if (
             anchors.ndim != 1
@@ -179,9 +182,8 @@ class TriRouterClassifier(GatedClassifier):
         self.anchors_ = np.array(self.anchors, float)
         net = initialise(lambda: self._build(plan), generator)
         data = prepare(net.front_end, generator, self.backbone is not None)
-        start = None
-        if self.backbone is None:
-            net.paths.repeat_members(len(data.membership))
+        start = torch.zeros(len(data.membership), data.n_classes, 0)
+        if net.front_end.views:
             start = self._fit_readout(net.front_end, data, source)
         trainer = PathTrainer(net, data, self.completion_weight)
         n_passes = self.n_passes or (_PASSES if self.backbone is None else _BACKBONE_PASSES)
@@ -191,7 +193,6 @@ class TriRouterClassifier(GatedClassifier):
                 net.router,
                 trainer.score_held_out,
                 data,
-                trainer.held_out,
                 self.paths_,
                 self.routing,
             )
@@ -209,10 +210,10 @@ class TriRouterClassifier(GatedClassifier):
             backbone = self.backbone._make_backbone(plan)
         else:
             backbone = deepcopy(self.backbone).cpu()
+            plan = plan | {views: {} for views in ("bands", "plain", "stacked", "waves")}
         shape = (2, plan["n_channels"], plan["n_times"])
         try:
             width = backbone.eval()(torch.randn(shape)).flatten(1).shape[1]
         except RuntimeError as error:
             raise ValueError(f"backbone cannot take input of shape {shape}: {error}") from error
-        no_views = plan | {"bands": {}, "plain": {}, "stacked": {}, "waves": {}}
-        return TriRouterNet(no_views, *arguments, width, backbone)
+        return TriRouterNet(plan, *arguments, width, backbone)

@@ -74,6 +74,16 @@ class TrialArray(np.ndarray):
         described = (trials.header, trials.tmin, trials.mask, trials.codes)
         return np.dtype(dtype, metadata={"description": described})
 
+    @property
+    def T(self) -> Any:
+        """The transposed samples, as a plain array."""
+        return np.asarray(self).T
+
+    @property
+    def mT(self) -> Any:
+        """The samples with channels and time swapped, as a plain array."""
+        return np.asarray(self).mT
+
     def __getitem__(self, key: Any) -> Any:
         samples = np.asarray(self)[key]
         first, *rest = key if isinstance(key, tuple) and key else (key,)
@@ -112,8 +122,6 @@ class TrialArray(np.ndarray):
         return super().__array_function__(func, (np.ndarray,), _plain(args), kwargs)
 
 
-_METHODS = "astype compress flatten ravel repeat reshape round squeeze swapaxes take transpose"
+_METHODS = "astype flatten ravel repeat reshape round squeeze swapaxes take transpose view"
 for _name in _METHODS.split():
     setattr(TrialArray, _name, _on_plain_array(_name))
-for _name in ("T", "mT"):
-    setattr(TrialArray, _name, property(lambda self, name=_name: getattr(np.asarray(self), name)))

@@ -11,6 +11,7 @@ from .front_end import BandSpectrum, FrontEnd
 
 BRANCHES = ("temporal", "time_frequency", "rhythm")
 FUSIONS = ("dynamic", "global", "fixed", "mean", "concat")
+_DROPOUT = 0.3
 
 
 class Encoder(nn.Module):
@@ -43,13 +44,13 @@ class Encoder(nn.Module):
     ) -> None:
         super().__init__()
         rhythms, n_channels = list(front_end["rhythms"].values()), front_end["n_channels"]
-        every = {
+        every: dict[str, Any] = {
             "temporal": TemporalBranch(freqs, n_windows, attention),
             "time_frequency": GaborBranch(freqs, learn_gabor),
             "rhythm": RhythmBranch(freqs, rhythms, band_attention),
         }
         self.branches = nn.ModuleDict({name: every[name] for name in branches})
-        self.n_sources = [branch.n_sources for branch in self.branches.values()]
+        self.n_sources = [every[name].n_sources for name in branches]
         self.spatial = nn.Parameter(torch.randn(sum(self.n_sources), n_channels) / n_channels**0.5)
         self.fusion, width = fusion, n_evidence + WIDTH
         self.n_outputs = width * (len(branches) if fusion == "concat" else 1)
@@ -61,7 +62,9 @@ class Encoder(nn.Module):
             self.gate_hidden = nn.Linear(len(branches) * width, WIDTH)
             self.gate_output = nn.Parameter(torch.zeros(len(branches), WIDTH))
 
-    def forward(self, spectrum: Tensor, evidence: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, spectrum: Tensor, evidence: Tensor | None = None, mask: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Encode trials.
 
         Parameters
@@ -69,6 +72,7 @@ class Encoder(nn.Module):
         spectrum : Tensor, shape (batch, n_channels, 2 * n_freqs)
             Real and imaginary parts, interleaved.
         evidence : Tensor, shape (batch, n_branches, n_evidence) | None
+        mask : Tensor, shape (batch, n_channels) | None
 
         Returns
         -------
@@ -78,6 +82,11 @@ class Encoder(nn.Module):
         sources = torch.view_as_complex((self.spatial @ spectrum).unflatten(-1, (-1, 2)))
         pairs = zip(self.branches.values(), sources.split(self.n_sources, 1), strict=True)
         vectors = torch.stack([branch.forward(part) for branch, part in pairs], 1)
+        if self.training:
+            vectors = nn.functional.dropout(vectors, _DROPOUT)
+        if mask is not None:
+            # Learned spatial filters lose their meaning with their channels; the evidence does not.
+            vectors = vectors * mask.mean(1)[:, None, None].square()
         if evidence is not None:
             vectors = torch.cat([evidence, vectors], -1)
         if self.fusion == "dynamic":
@@ -121,6 +130,7 @@ class DMBEDNNet(nn.Module):
 
     readout: Tensor
     log_prior: Tensor
+    head_start: Tensor
 
     def __init__(self, front_end: dict[str, Any], n_classes: int, options: dict[str, Any]) -> None:
         super().__init__()
@@ -169,4 +179,4 @@ class DMBEDNNet(nn.Module):
         spectrum = front_end.spectrum.forward(x)
         features = front_end.forward(front_end.summarise(spectrum), mask)[0]
         evidence = (self.readout @ features.T).permute(2, 0, 1)
-        return self.encoder.forward(front_end.whiten(spectrum, mask), evidence)
+        return self.encoder.forward(front_end.whiten(spectrum, mask), evidence, mask)

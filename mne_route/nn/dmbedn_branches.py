@@ -17,7 +17,7 @@ _N_GABORS, _GABOR_RANGE, _GABOR_STEPS = 8, (1.0, 30.0), 4
 
 
 def _log_power_course(spectra: Tensor, n_steps: int) -> Tensor:
-    """Give the log power of ``(..., n_freqs)`` complex spectra in ``n_steps`` parts of the trial."""
+    """Give the log power of ``(..., n_freqs)`` spectra in ``n_steps`` parts of the trial."""
     n_samples = n_steps * next_fast_len(-(-spectra.shape[-1] // n_steps), real=True)
     signal = torch.view_as_real(torch.fft.ifft(spectra, n_samples, norm="ortho"))
     return (signal.flatten(-2).unflatten(-1, (n_steps, -1)).square().mean(-1) + 1e-6).log()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from .views import CovarianceViews, WaveformViews
 
-_RAMP_SECONDS = 0.25
+_RAMP_SECONDS = 0.125
 
 
 class BandSpectrum(nn.Module):
@@ -114,21 +114,22 @@ class FrontEnd(nn.Module):
         super().__init__()
         self.spectrum = BandSpectrum(n_times, sfreq, band)
         freqs = self.spectrum.freqs
-        self.n_channels, self.n_bands = n_channels, len(bands)
+        self.n_bands, self.has_stack = len(bands), bool(stacked)
         self.n_samples = next_fast_len(len(freqs), real=True)
         self.view_names = [*plain, *stacked, *waves]
         self.blocks = nn.ModuleList()
         if bands:
             self.blocks.append(CovarianceViews(len(plain), n_channels))
-            self.blocks.append(CovarianceViews(len(stacked), n_channels, n_stacked))
-            main = select(freqs, [next(iter(bands.values()))])[0]
-            filters = torch.cat([select(freqs, bands.values()), _split(freqs, main, n_stacked)])
-            self.register_buffer("filters", filters[:, None], persistent=False)
+            filters = select(freqs, bands.values())
             index = torch.tensor([list(bands).index(name) for name, _ in plain.values()])
             self.register_buffer("plain_bands", index, persistent=False)
             windows = [window for _, window in plain.values()]
             self.register_buffer("plain_windows", self._mark(windows), persistent=False)
-            self.register_buffer("stacked_windows", self._mark(stacked.values()), persistent=False)
+            if stacked:
+                self.blocks.append(CovarianceViews(len(stacked), n_channels, n_stacked))
+                filters = torch.cat([filters, _split(freqs, filters[0], n_stacked)])
+                self.register_buffer("stacked_windows", self._mark(stacked.values()), False)
+            self.register_buffer("filters", filters[:, None], persistent=False)
         self.waves = []
         if waves:
             self.wave_bins = int((freqs <= wave_top).sum())
@@ -167,8 +168,10 @@ class FrontEnd(nn.Module):
             signals = torch.fft.ifft(spectrum[:, None] * self.filters, self.n_samples)
             signals = torch.view_as_real(signals).flatten(-2)
             plain = signals.index_select(1, self.plain_bands) * self.plain_windows
-            stacked = signals[:, None, self.n_bands :].flatten(2, 3) * self.stacked_windows
-            statistics += [plain @ plain.mT, stacked @ stacked.mT]
+            statistics.append(plain @ plain.mT)
+            if self.has_stack:
+                stacked = signals[:, None, self.n_bands :].flatten(2, 3) * self.stacked_windows
+                statistics.append(stacked @ stacked.mT)
         if self.waves:
             wave = self.spectrum.synthesise(spectrum[..., : self.wave_bins], self.wave_samples)
             statistics.append(torch.stack([wave[..., window] for window in self.waves], 1))

@@ -153,7 +153,7 @@ class TriRouterNet(nn.Module):
     n_backbone_features : int
         The width of ``backbone``'s output.
     backbone : torch.nn.Module | None
-        Maps ``(batch, n_channels, n_times)`` to features, in place of the covariance views.
+        Maps ``(batch, n_channels, n_times)`` to features, beside any that the front end has.
         Each path gets its own copy.
     """
 
@@ -178,7 +178,7 @@ class TriRouterNet(nn.Module):
         self.backbones = None
         if backbone is not None:
             self.backbones = nn.ModuleList(deepcopy(backbone) for _ in paths)
-        n_features = n_backbone_features or sum(self.front_end.view_sizes)
+        n_features = sum(self.front_end.view_sizes) + n_backbone_features
         n_channels, n_rhythms = self.front_end.mean_power.shape
         self.paths = Paths(paths, n_classes, n_features, n_channels, n_rhythms)
         self.router = Router(anchors, len(paths), n_classes)
@@ -201,14 +201,19 @@ class TriRouterNet(nn.Module):
 
     def view_readout(self) -> Tensor:
         """Give the first path's logits as a map of the views, shape (n_classes, n_features)."""
-        return self.paths.readout[0, 0] * self.router.table[0, 1, 0]
+        n_features = sum(self.front_end.view_sizes)
+        return self.paths.readout[0, 0, :, :n_features] * self.router.table[0, 1, 0]
 
-    def run_backbones(self, spectra: Sequence[Tensor]) -> Tensor:
-        """Give each path's features from its own spectrum, shape (n_paths, batch, n_features)."""
+    def add_backbones(self, features: Tensor, spectra: Tensor) -> Tensor:
+        """Append each path's backbone output, giving ``(n_paths, batch, n_features)``.
+
+        ``features`` and ``spectra`` may have that leading axis, or be shared by the paths.
+        """
         assert self.backbones is not None
-        band = self.front_end.spectrum
-        pairs = zip(self.backbones, spectra, strict=True)
-        return torch.stack([net(band.synthesise(s, band.n_times)).flatten(1) for net, s in pairs])
+        band, n_paths = self.front_end.spectrum, len(self.backbones)
+        signals = band.synthesise(spectra, band.n_times).expand(n_paths, -1, -1, -1)
+        outputs = [net(x).flatten(1) for net, x in zip(self.backbones, signals, strict=True)]
+        return torch.cat([features.expand(n_paths, -1, -1), torch.stack(outputs)], -1)
 
     def _score(self, x: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         # forward() in place of a call: hook dispatch is a tenth of a one-trial prediction.
@@ -216,5 +221,5 @@ class TriRouterNet(nn.Module):
         spectrum = front_end.spectrum.forward(x)
         features, power = front_end.forward(front_end.summarise(spectrum), mask)
         if self.backbones is not None:
-            features = self.run_backbones([spectrum] * len(self.backbones))
+            features = self.add_backbones(features, spectrum)
         return self.paths.forward(features, power, mask)

@@ -19,6 +19,13 @@ _MAX_LEVEL = 8.0
 _EM_STEPS = 12
 
 
+def _find_distinct(mask: Tensor) -> tuple[Tensor, Tensor | slice]:
+    """Give the distinct masks and each trial's among them, since trials often share one."""
+    if torch.compiler.is_exporting() or len(mask) == 1:
+        return mask, slice(None)
+    return mask.unique_consecutive(dim=0, return_inverse=True)
+
+
 class CovarianceViews(nn.Module):
     """Features of several covariances of one size.
 
@@ -47,21 +54,25 @@ class CovarianceViews(nn.Module):
 
     def forward(self, statistic: Tensor, mask: Tensor | None) -> Tensor:
         """Map ``(batch, *shape)`` statistics and a ``(batch, n_channels)`` mask to features."""
-        rows, precision, level = self._measure(statistic, mask)
+        rows, precision, centre = None, self.precision, self.centre
+        if mask is not None:
+            distinct, which = _find_distinct(mask)
+            rows, precision = self._restrict(distinct)
+            projector = self.root @ precision @ self.root
+            centre = (projector @ centre @ projector)[which]
+            rows, precision = rows[which], precision[which]
+        level = self._level(statistic, precision, rows)
         # Half of a trial's overall level is dropped: it drifts more than it informs.
         divisor = torch.maximum(level.sqrt(), level / _MAX_LEVEL)
-        root, centre = self.root, self.centre
         blend = torch.addcdiv(self.reference, statistic, divisor, value=0.5)
-        if rows is not None:
-            projector = root @ precision @ root
-            centre = projector @ centre @ projector
-        return inverse_form(blend, root, rows) - centre
+        return inverse_form(blend, self.root, rows) - centre
 
     def whitener(self, mask: Tensor | None) -> Tensor:
         """Give the first view's map from the present channels to the whole whitened cap."""
         if mask is None:
             return self.root[0] @ self.precision[0]
-        return self.root[0] @ inverse_form(self.reference[0], self.identity, mask)
+        distinct, which = _find_distinct(mask)
+        return (self.root[0] @ inverse_form(self.reference[0], self.identity, distinct))[which]
 
     def recentre(self, statistic: Tensor, mask: Tensor, weights: Tensor, inertia: float) -> None:
         """Make the weighted mean of these trials the reference, and their mean feature zero.
@@ -127,21 +138,15 @@ class CovarianceViews(nn.Module):
     def _covariance(self, statistic: Tensor) -> Tensor:
         return statistic
 
-    def _restrict(self, mask: Tensor | None) -> tuple[Tensor | None, Tensor]:
+    def _restrict(self, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Give the mask of matrix rows, and the inverse of the reference on them."""
-        if mask is None:
-            return None, self.precision
         rows = mask.repeat(1, self.n_stacked)[:, None]
         return rows, inverse_form(self.reference, self.identity, rows)
 
-    def _measure(
-        self, covariance: Tensor, mask: Tensor | None
-    ) -> tuple[Tensor | None, Tensor, Tensor]:
-        """Add to :meth:`_restrict` the mean whitened power, shape (batch, n_views, 1, 1)."""
-        rows, precision = self._restrict(mask)
+    def _level(self, covariance: Tensor, precision: Tensor, rows: Tensor | None) -> Tensor:
+        """Give the mean whitened power, shape (batch, n_views, 1, 1)."""
         count = self.shape[1] if rows is None else rows.sum(-1)[..., None, None]
-        level = (precision * covariance).sum((-2, -1), keepdim=True) / count
-        return rows, precision, level.clamp_min(1e-12)
+        return ((precision * covariance).sum((-2, -1), keepdim=True) / count).clamp_min(1e-12)
 
     def _set_reference(self, reference: Tensor) -> None:
         self.reference.copy_(reference)
@@ -164,12 +169,16 @@ class WaveformViews(CovarianceViews):
 
     def forward(self, statistic: Tensor, mask: Tensor | None) -> Tensor:
         """Map ``(batch, *shape)`` waves and a ``(batch, n_channels)`` mask to features."""
-        _, precision, level = self._measure(self._covariance(statistic), mask)
+        rows, precision = (None, self.precision) if mask is None else self._restrict(mask)
+        level = self._level(self._covariance(statistic), precision, rows)
         wave = statistic * (0.5 + 0.5 * level).rsqrt()
         return self.root @ precision @ (wave - self.root @ self.centre)
 
     def _emphasise(self, patterns: Tensor, energy: Tensor) -> Tensor:
-        return energy @ patterns
+        patterns = energy @ patterns
+        over_time = (patterns.mT @ patterns).sum(-4, keepdim=True)
+        peak = over_time.amax((-2, -1), keepdim=True).clamp_min(1e-30)
+        return patterns @ matrix_power(over_time / peak, 0.5)
 
     def _map(self, patterns: Tensor, mapping: Tensor) -> Tensor:
         return mapping @ patterns
