@@ -236,7 +236,7 @@ class StreamingDecoder:
             return Decision(time, cue, problem=gap)
         present = find_present(samples)
         if self._detector is not None:
-            present &= self._detector.judge_span(samples, mask)
+            present &= self._detector.judge_span(samples, mask, stop)
         missing = tuple(compress(self.ch_names, ~present))
         if not present.any():
             problem = "no signal: every channel is flat, loose or not finite in this window."

@@ -71,21 +71,24 @@ class StreamingDetector:
             done += count
         return mask
 
-    def judge_span(self, samples: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    def judge_span(self, samples: np.ndarray, mask: np.ndarray, stop: int) -> np.ndarray:
         """Tell which channels were good throughout a span of the stream.
 
         Parameters
         ----------
         samples, mask : ndarray, shape (n_channels, n_times)
             What :meth:`push` took and gave.
+        stop : int
+            How many samples the stream had had by the span's end.
 
         Returns
         -------
         good : ndarray of bool, shape (n_channels,)
         """
         size = self._recent.shape[1]
-        # The first flags may be about a fault before the span, and the last are yet to come.
-        n_stale = min(size + self._hold, mask.shape[1]) - 1
-        ends = np.stack([samples[:, :size], samples[:, -size:]])
-        flags = np.vstack([~mask[:, n_stale:].T, find_loose(ends, self.sfreq, self.tolerance)])
-        return np.count_nonzero(flags, axis=0) == 0
+        # The first flags are about the time before the span, and the last may be yet to come.
+        n_stale = min(size // 2 + self._hold, mask.shape[1]) - 1
+        good = np.logical_and.reduce(mask[:, n_stale:], axis=1)
+        if stop % self._step:
+            good &= ~find_loose(samples[:, -size:], self.sfreq, self.tolerance)
+        return good

@@ -1,6 +1,8 @@
 """Give a fitted model the windows of a stream in the form that it was trained on."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +14,7 @@ from scipy import fft
 from ..gate import GatedEstimator, Header, TrialArray, Trials
 from ..gate.layout import locate_fitted
 from ..preprocessing import LooseElectrodeDetector
+from ..preprocessing.base import GatedTransformer
 from .steps import find_input_layout
 
 
@@ -63,16 +66,7 @@ class WindowModel:
         self.n_times = round((layout.tmax - self.tmin) * stream.sfreq) + 1
         self.tmax = self.tmin + (self.n_times - 1) / stream.sfreq
         self._response = _design_response(stream, self.header, self.n_times)
-        # A detector's other job, filling, is needed only by a step that cannot read the mask.
-        self._transformers = [
-            step
-            for step, following in pairwise(steps)
-            if not (
-                detected
-                and isinstance(step, LooseElectrodeDetector)
-                and isinstance(following, GatedEstimator)
-            )
-        ]
+        self._transforms = [_choose_transform(*pair, detected) for pair in pairwise(steps)]
         self._classifier = steps[-1]
 
     def pick(self, chunk: ArrayLike) -> np.ndarray:
@@ -95,12 +89,26 @@ class WindowModel:
         if self._response is not None:
             samples = fft.idct(fft.dct(samples - samples[:, :1]) * self._response)
         X = TrialArray(Trials(samples[None], present[None], self.header, self.tmin, None))
-        for step in self._transformers:
-            X = step.transform(X)
+        for transform in filter(None, self._transforms):
+            X = transform(X)
         if not hasattr(self._classifier, "predict_proba"):
             return self._classifier.predict(X)[0], None
         probabilities = self._classifier.predict_proba(X)[0]
         return self._classifier.classes_[probabilities.argmax()], probabilities
+
+
+def _choose_transform(step: Any, following: Any, detected: bool) -> Callable[[Any], Any] | None:
+    """Give a step's work, less what would be wasted; None if nothing is left."""
+    # Only a step that cannot read the mask needs the missing channels filled.
+    if not (isinstance(step, GatedTransformer) and isinstance(following, GatedEstimator)):
+        return step.transform
+    if detected and isinstance(step, LooseElectrodeDetector):
+        return None
+    return partial(_transform_unfilled, step)
+
+
+def _transform_unfilled(step: GatedTransformer, X: TrialArray) -> TrialArray:
+    return TrialArray(step._process(step._conform(X)))
 
 
 def _find_rows(

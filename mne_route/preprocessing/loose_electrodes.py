@@ -219,7 +219,7 @@ def _size_jumps(steps: np.ndarray, trust: np.ndarray) -> np.ndarray:
     alone = np.maximum(steps - second_highest, second_lowest - steps)
     peak = np.minimum(np.maximum(alone, own / 2), sizes).max(-1)
     # The floor is for small caps, in which a channel is often the median itself.
-    mean = np.maximum(own.mean(-1), sizes.mean(-1) / 2)
+    mean = np.maximum(own.mean(-1), sizes.mean(-1) * (0.45 + 1 / n_channels))
     return peak / np.maximum(mean, _typical(mean, trust))
 
 

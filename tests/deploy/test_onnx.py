@@ -1,0 +1,168 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+
+import mne_route
+from mne_route import (
+    BandRouteDenoiser,
+    ChannelDropout,
+    DMBEDNClassifier,
+    EpochsToArray,
+    LooseElectrodeDetector,
+    TriRouterClassifier,
+)
+from mne_route.datasets import simulate_motor_imagery
+from mne_route.deploy import export_onnx
+from mne_route.deploy.real_arithmetic import RealArithmetic
+from mne_route.evaluation import make_csp_lda
+from mne_route.nn.linalg import invert_by_products
+
+NAMES = ["Fp1", "FC3", "FC4", "C3", "Cz", "C4", "CP3", "CP4"]
+
+
+def simulate(seed, **options):
+    return simulate_motor_imagery(24, ch_names=NAMES, duration=2, random_state=seed, **options)
+
+
+class Exported:
+    def __init__(self, model, folder, **options):
+        self.model, self.path = model, folder / "model.onnx"
+        export_onnx(model, self.path, **options)
+        self.session = onnxruntime.InferenceSession(self.path)
+        facts = self.session.get_modelmeta().custom_metadata_map
+        self.facts = {name: json.loads(value) for name, value in facts.items()}
+
+    def run(self, eeg, mask=True):
+        inputs = {"eeg": eeg.astype(np.float32), "mask": np.broadcast_to(mask, eeg.shape[:2])}
+        return self.session.run(None, inputs)[0]
+
+
+@pytest.fixture(scope="module")
+def train():
+    return simulate(0, effect=0.4)
+
+
+@pytest.fixture(scope="module")
+def eeg():
+    return simulate(1, effect=0.1, blinks=0.5, muscle=0.5).get_data()
+
+
+@pytest.fixture(scope="module")
+def trirouter(train, tmp_path_factory):
+    labels = np.array(["gauche", "<droite>"])[train.events[:, 2] - 1]
+    averaged = train.copy().set_eeg_reference(verbose="error")
+    model = TriRouterClassifier(l_freq=1, random_state=0).fit(averaged, labels)
+    return Exported(model, tmp_path_factory.mktemp("trirouter"))
+
+
+@pytest.fixture(scope="module")
+def pipeline(train, tmp_path_factory):
+    model = make_pipeline(
+        BandRouteDenoiser(),
+        ChannelDropout(random_state=0),
+        EpochsToArray(2, 45, tmin=0.25),
+        DMBEDNClassifier(picks=NAMES[:0:-1], random_state=0),
+    )
+    return Exported(model.fit(train), tmp_path_factory.mktemp("pipeline"))
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.integers(1, 24), st.floats(0, 1), st.integers(0, 1000))
+def test_files_agree_for_any_batch_and_mask(trirouter, pipeline, eeg, batch, rate, seed):
+    rng = np.random.default_rng(seed)
+    mask = rng.random((batch, len(NAMES))) >= rate
+    mask[np.arange(batch), rng.integers(1, len(NAMES), size=batch)] = True
+    offsets = rng.normal(0, 1e-3, (*mask.shape, 1))
+    for exported, x in ((trirouter, eeg - eeg.mean(1, keepdims=True)), (pipeline, eeg)):
+        expected = exported.model.predict_proba(np.where(mask[..., None], x[:batch], np.nan))
+        np.testing.assert_allclose(exported.run(x[:batch] + offsets, mask), expected, atol=1e-3)
+
+
+def test_flat_and_nan_channels_are_missing_without_a_mask(pipeline, eeg):
+    broken, mask = eeg.copy(), np.ones(eeg.shape[:2], bool)
+    broken[:, 1], broken[:, 3, 100], broken[:, 5, 7], mask[:, [1, 3, 5]] = 1, np.nan, np.inf, False
+    mask[0], broken[0] = False, 0
+    found = pipeline.run(broken)
+    np.testing.assert_allclose(found, pipeline.run(eeg, mask), atol=1e-6)
+    assert np.isnan(found[0]).all()
+    assert np.isfinite(found[1:]).all()
+
+
+def test_the_file_describes_itself_and_not_this_computer(trirouter):
+    onnx.checker.check_model(trirouter.path)
+    facts = trirouter.facts
+    assert (facts["ch_names"], facts["sfreq"], facts["n_times"]) == (NAMES, 160, 320)
+    assert facts["classes"] == ["<droite>", "gauche"]
+    assert facts["average_reference"]
+    assert str(Path(mne_route.__file__).parent).encode() not in trirouter.path.read_bytes()
+
+
+def test_the_denoiser_in_int8(train, eeg, tmp_path, capfd):
+    denoiser = BandRouteDenoiser().fit(train)
+    exported = Exported(denoiser, tmp_path, int8=True)
+    assert capfd.readouterr() == ("", "")
+    assert exported.path.stat().st_size < 3 * sum(p.numel() for p in denoiser.module_.parameters())
+    found, clean = exported.run(eeg), simulate(1, effect=0.1).get_data()
+    assert abs(20 * np.log10((found - clean).std() / (denoiser.transform(eeg) - clean).std())) < 0.3
+    np.testing.assert_allclose(exported.run(eeg[:1])[0], found[0], atol=1e-3 * eeg.std())
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        DMBEDNClassifier(attention="cbam", fusion="concat", l_freq=1, n_passes=1),
+        TriRouterClassifier(backbone=DMBEDNClassifier(), n_passes=1),
+    ],
+)
+def test_real_arithmetic_serves_the_other_architectures(train, model):
+    module, x = model.fit(train).module_, torch.tensor(train.get_data()).float()
+    with torch.no_grad():
+        expected = module(x, torch.ones(x.shape[:2]))
+        with RealArithmetic():
+            torch.testing.assert_close(
+                module(x, torch.ones(x.shape[:2])), expected, atol=1e-4, rtol=0
+            )
+
+
+@pytest.mark.parametrize("size", [1, 3, 64])
+def test_products_invert_ill_conditioned_matrices(size):
+    rng = np.random.default_rng(0)
+    mixing = np.linalg.qr(rng.normal(size=(size, size)))[0] * np.logspace(-3, 3, size)[:, None]
+    matrix = torch.tensor(mixing * np.logspace(0, -6, size) @ mixing.T)
+    found, expected = invert_by_products(matrix, 1e-6), torch.linalg.inv(matrix)
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=0)
+
+
+def test_refusals_leave_an_existing_file(train, tmp_path):
+    path, y = tmp_path / "model.onnx", train.events[:, 2]
+    path.write_text("earlier")
+    with pytest.raises(NotFittedError):
+        export_onnx(TriRouterClassifier(), path)
+    with pytest.raises(TypeError, match="LinearDiscriminantAnalysis cannot be exported"):
+        export_onnx(make_csp_lda().fit(train, y), path)
+    with pytest.raises(TypeError, match="LooseElectrodeDetector cannot be exported"):
+        export_onnx(make_pipeline(LooseElectrodeDetector(), BandRouteDenoiser()).fit(train), path)
+    with pytest.raises(ValueError, match="at most 30 s"):
+        export_onnx(BandRouteDenoiser(sfreq=160).fit(np.hstack(train.get_data())[None]), path)
+    with pytest.raises(FileNotFoundError, match="folder"):
+        export_onnx(BandRouteDenoiser().fit(train), tmp_path / "absent" / "model.onnx")
+    assert path.read_text() == "earlier"
+
+
+def test_streams_need_neither_extra():
+    code = (
+        "import sys; from mne_route.deploy import StreamingDecoder; "
+        "assert not {'onnx', 'onnxscript', 'mne_lsl'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
