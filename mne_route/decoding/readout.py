@@ -57,13 +57,16 @@ def fit_readout(
 def fit_confidence(scores: Tensor, labels: Tensor, log_prior: Tensor, n_trials: int = 0) -> Tensor:
     """Find the factor that turns held-out ``(..., n, n_classes)`` scores into honest logits.
 
-    It is the posterior mean under a broad prior around 1, so it stays positive and finite when
-    the scores are useless or perfect. ``n_trials`` is the count of distinct trials among the n.
+    It is the posterior mean under a broad prior around 1, so it stays positive when the scores
+    are useless. ``n_trials`` is the count of distinct trials among the n.
     """
     log_factors = torch.linspace(-5, 3, 65)
     logits = scores[..., None] * log_factors.exp() + log_prior[:, None]
-    likelihood = logits.log_softmax(-2)[..., torch.arange(len(labels)), labels, :].mean(-2)
-    log_posterior = (n_trials or len(labels)) * likelihood - 0.5 * (log_factors / 1.5) ** 2
+    log_proba, n_trials = logits.log_softmax(-2), n_trials or len(labels)
+    likelihood = n_trials * log_proba[..., torch.arange(len(labels)), labels, :].mean(-2)
+    # As in Platt's method, two made-up trials of no known class stop a lucky run from counting
+    # as certainty.
+    log_posterior = likelihood + 2 * log_proba.mean((-3, -2)) - 0.5 * (log_factors / 1.5) ** 2
     return (log_posterior.softmax(-1) @ log_factors).exp()
 
 
