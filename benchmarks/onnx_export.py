@@ -53,10 +53,12 @@ class File:
         self.session = onnxruntime.InferenceSession(self.path, options)
 
     def run(self, eeg, mask=True):
+        """Give the output for a batch."""
         inputs = {"eeg": eeg.astype(np.float32), "mask": np.broadcast_to(mask, eeg.shape[:2])}
         return self.session.run(None, inputs)[0]
 
     def costs(self, trial):
+        """Give the size, and the memory and time that one trial takes."""
         probe = subprocess.check_output([sys.executable, "-c", MEMORY_PROBE, self.path])
         return {
             "file MB": self.path.stat().st_size / 1e6,
@@ -75,8 +77,8 @@ def milliseconds(call):
 
 
 def classifier(kind, folder, scratch):
-    """Test each person's last block, intact and under ten masks a trial that lose 0 to 90%."""
-    for subject in mmidb_subjects(folder):
+    """Test every second person's last block, under ten masks a trial that lose 0 to 90%."""
+    for subject in mmidb_subjects(folder)[::2]:
         epochs, labels, blocks = mmidb_trials(folder, subject, band=(8, 30))
         model = kind(random_state=0).fit(epochs[blocks < 2], labels[blocks < 2])
         eeg = np.tile(epochs[blocks == 2].get_data(), (10, 1, 1))

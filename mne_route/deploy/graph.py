@@ -15,6 +15,8 @@ from ..gate.trials import FLAT_SHARE
 from ..preprocessing import ChannelDropout, EpochsToArray
 from .real_arithmetic import RealArithmetic
 
+_MAX_MATRIX = 2**25
+
 
 class Graph(nn.Module):
     """Map samples ``(batch, n_channels, n_times)`` and a boolean mask to a model's result.
@@ -67,25 +69,32 @@ class Stage(nn.Module):
         self.register_buffer("rows", torch.tensor(locate(header.ch_names, given.header.ch_names)))
         self.picks = header.ch_names != given.header.ch_names
         self.layout = replace(given, header=header)
-        if isinstance(step, EpochsToArray):
+        if isinstance(step, BandRouteDenoiser):
+            self.network, self.run = step.get_network(header.sfreq), self._denoise
+            return
+        if isinstance(step, GatedClassifier):
+            _check_matrix(given.n_times, 2 * len(step.module_.front_end.spectrum.freqs))
+            self.network, self.run, self.layout = step.module_, self._classify, step.layout_
+        else:
+            filters = bool(step.l_freq) or step.h_freq is not None
+            _check_matrix(given.n_times, count := given.n_times if filters else 1)
             # Filtering and cropping are linear, so their response to impulses is their matrix.
-            impulses, present = np.eye(given.n_times)[:, None], np.ones((given.n_times, 1), bool)
+            impulses, present = np.eye(count, given.n_times)[:, None], np.ones((count, 1), bool)
             response = step._process(Trials(impulses, present, header, given.tmin, None))
             self.register_buffer("matrix", torch.tensor(response.data[:, 0]).float())
             self.layout = replace(self.layout, tmin=response.tmin, n_times=self.matrix.shape[1])
-            self.run = self._filter
-        elif isinstance(step, BandRouteDenoiser):
-            self.network, self.run = step.get_network(header.sfreq), self._denoise
-        else:
-            start = round((step.layout_.tmin - given.tmin) * header.sfreq)
-            self.window = slice(start, start + step.layout_.n_times)
-            self.network, self.run = step.module_, self._classify
+            self.run = self._filter if filters else self._crop
+        start = round((self.layout.tmin - given.tmin) * header.sfreq)
+        self.window = slice(start, start + self.layout.n_times)
 
     def forward(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Give the step's output, and the mask of its channels."""
         if self.picks:
             x, mask = x[:, self.rows], mask[:, self.rows]
         return self.run(x, mask), mask
+
+    def _crop(self, x: Tensor, mask: Tensor) -> Tensor:
+        return x[..., self.window]
 
     def _filter(self, x: Tensor, mask: Tensor) -> Tensor:
         return _level(x, mask) @ self.matrix
@@ -96,6 +105,14 @@ class Stage(nn.Module):
     def _classify(self, x: Tensor, mask: Tensor) -> Tensor:
         with RealArithmetic():
             return self.network(_level(x[..., self.window], mask), mask.float())
+
+
+def _check_matrix(n_rows: int, n_columns: int) -> None:
+    if n_rows * n_columns > _MAX_MATRIX:
+        raise ValueError(
+            f"In the file, this model's filter would be a {n_rows:,} by {n_columns:,} matrix; the "
+            f"limit is {_MAX_MATRIX:,} numbers. Fit on shorter or resampled trials."
+        )
 
 
 def _level(x: Tensor, mask: Tensor) -> Tensor:

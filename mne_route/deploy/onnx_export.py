@@ -25,8 +25,8 @@ except ImportError as error:
     raise ImportError('Exporting needs the ONNX extra: pip install "mne-route[onnx]".') from error
 
 _OPSET = 18
-# The fixed length is written into the graph as matrices and as repeats of the denoiser.
-MAX_SECONDS, MAX_SAMPLES = 30.0, 2**14
+# The window's length is fixed, and the denoiser's share of the graph grows with it.
+MAX_SECONDS = 60.0
 _MIN_QUANTISED, _MAX_RUN = 1024, 64
 
 
@@ -49,11 +49,10 @@ def export_onnx(model: Any, path: str | os.PathLike[str], *, int8: bool = False)
     """
     path, steps = check_destination(path), list_steps(model)
     layout = find_input_layout(steps)
-    if layout.n_times > min(MAX_SAMPLES, MAX_SECONDS * layout.header.sfreq + 1):
+    if layout.n_times > MAX_SECONDS * layout.header.sfreq + 1:
         raise ValueError(
-            f"An exported window holds at most {MAX_SECONDS:g} s and {MAX_SAMPLES:,} samples, but "
-            f"this model's has {layout.n_times:,} at {layout.header.sfreq:g} Hz. Fit on shorter "
-            "or resampled trials."
+            f"An exported window holds at most {MAX_SECONDS:g} s, but this model's has "
+            f"{layout.n_times / layout.header.sfreq:.4g} s. Fit on shorter trials."
         )
     graph = deepcopy(Graph(steps, layout)).cpu().eval().requires_grad_(False)
     with _quiet():

@@ -146,22 +146,28 @@ def find_loose(windows: np.ndarray, sfreq: float, tolerance: float = 1.0) -> np.
     # EEG is shared between electrodes and mostly slow, which faults are not. Trusting the
     # channels accordingly finds the cap's typical level even when most of them are loose.
     trust = (~dead & is_smooth) * ((shared + 0.05) * slow / (slow + noise)) ** 3
-    level = noise / _typical(noise, trust)
+    level = noise / _typical(noise, _to_weights(trust))
     # A dead input shows the amplifier's white noise; quiet EEG beside a loud channel does not.
     quiet = level < np.where(slow < _WHITE_SLOW * noise, _QUIET, _SILENT) ** 2
     unshared = np.maximum(1 - shared, (_NOISY / _NOISY_SHARED) ** 2)
     noisy = level * unshared > (_NOISY * tolerance) ** 2
 
-    trust *= ~(quiet | noisy) * ((slow + noise) / whole) ** 2
-    limit = np.maximum(_HUMMING**2 * _typical(hum, trust), _DROWNED**2 * _typical(signal, trust))
-    humming = (hum > limit * tolerance**2) & is_tonal
-    jumping = _size_jumps(steps, trust) > _JUMP * tolerance
+    weights = _to_weights(trust * ((level > _QUIET**2) & ~noisy) * ((slow + noise) / whole) ** 2)
+    limits = _HUMMING**2 * _typical(hum, weights), _DROWNED**2 * _typical(signal, weights)
+    humming = (hum > np.maximum(*limits) * tolerance**2) & is_tonal
+    jumping = _size_jumps(steps, weights) > _JUMP * tolerance
     return dead | quiet | noisy | humming | jumping
 
 
-def _typical(levels: np.ndarray, trust: np.ndarray) -> np.ndarray:
+def _to_weights(trust: np.ndarray) -> np.ndarray:
+    """Make trust sum to one. The best fifth of the live channels count alike, so none rules."""
+    rank = np.count_nonzero(trust, axis=-1, keepdims=True) // 5
+    capped = np.minimum(trust, np.take_along_axis(np.sort(trust), -1 - rank, -1)) + _TINY
+    return capped / capped.sum(-1, keepdims=True)
+
+
+def _typical(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Give the weighted geometric mean over the channels."""
-    weights = (trust + _TINY) / (trust + _TINY).sum(-1, keepdims=True)
     return np.exp((weights * np.log(levels + _TINY)).sum(-1, keepdims=True))
 
 
@@ -207,7 +213,7 @@ def _take_steps(windows: np.ndarray, sfreq: float) -> tuple[np.ndarray, np.ndarr
     return steps - tones @ mains.T, np.vecdot(tones, tones) > _TONAL_SHARE * np.vecdot(steps, steps)
 
 
-def _size_jumps(steps: np.ndarray, trust: np.ndarray) -> np.ndarray:
+def _size_jumps(steps: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Give each channel's largest step over its mean one, less what the whole cap did."""
     n_channels = steps.shape[-2]
     ranked = np.sort(steps, -2)
@@ -220,7 +226,7 @@ def _size_jumps(steps: np.ndarray, trust: np.ndarray) -> np.ndarray:
     peak = np.minimum(np.maximum(alone, own / 2), sizes).max(-1)
     # The floor is for small caps, in which a channel is often the median itself.
     mean = np.maximum(own.mean(-1), sizes.mean(-1) * (0.45 + 1 / n_channels))
-    return peak / np.maximum(mean, _typical(mean, trust))
+    return peak / np.maximum(mean, _typical(mean, weights))
 
 
 @lru_cache(maxsize=8)

@@ -69,6 +69,7 @@ def trirouter(train, tmp_path_factory):
 @pytest.fixture(scope="module")
 def pipeline(train, tmp_path_factory):
     model = make_pipeline(
+        EpochsToArray(tmin=0.1),
         BandRouteDenoiser(),
         ChannelDropout(random_state=0),
         EpochsToArray(2, 45, tmin=0.25),
@@ -153,8 +154,11 @@ def test_refusals_leave_an_existing_file(train, tmp_path):
         export_onnx(make_csp_lda().fit(train, y), path)
     with pytest.raises(TypeError, match="LooseElectrodeDetector cannot be exported"):
         export_onnx(make_pipeline(LooseElectrodeDetector(), BandRouteDenoiser()).fit(train), path)
-    with pytest.raises(ValueError, match="at most 30 s"):
-        export_onnx(BandRouteDenoiser(sfreq=160).fit(np.hstack(train.get_data())[None]), path)
+    with pytest.raises(ValueError, match="at most 60 s"):
+        export_onnx(BandRouteDenoiser(sfreq=160).fit(np.tile(train.get_data()[:1], 31)), path)
+    fast = make_pipeline(EpochsToArray(1, sfreq=8000), BandRouteDenoiser())
+    with pytest.raises(ValueError, match="8,000 by 8,000 matrix"):
+        export_onnx(fast.fit(np.tile(train.get_data()[:1], 25)), path)
     with pytest.raises(FileNotFoundError, match="folder"):
         export_onnx(BandRouteDenoiser().fit(train), tmp_path / "absent" / "model.onnx")
     assert path.read_text() == "earlier"

@@ -65,6 +65,13 @@ def test_blinks_and_hum_on_the_whole_cap_are_not_faults(ch_names):
     assert LooseElectrodeDetector().fit_transform(epochs).mask.mean() > 0.99
 
 
+def test_one_channel_without_the_caps_hum_does_not_condemn_the_others(epochs, detector):
+    humming = epochs.copy().apply_function(
+        lambda x: x + 5e-5 * np.sin(2 * np.pi * 60 * epochs.times), picks=epochs.ch_names[1:]
+    )
+    assert detector.get_mask(humming)[:, 1:].all()
+
+
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.integers(-12, 9), st.floats(-0.1, 0.1), st.permutations(range(22)))
 def test_unit_offset_and_order_do_not_matter(epochs, exponent, offset, order):
