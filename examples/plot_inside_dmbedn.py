@@ -2,8 +2,8 @@
 Inside DMB-EDN
 ==============
 
-The fusion weights, the Gabor filters and the trial embeddings of a fitted model, on simulated trials
-that it has not seen.
+The fusion weights, the Gabor filters and the trial embeddings of a fitted model, on simulated
+trials that it has not seen.
 """
 
 # %%

@@ -73,8 +73,8 @@ def find_occupied(freqs: np.ndarray, density: np.ndarray, band: tuple[float, flo
     occupied : ndarray of bool, shape (n_freqs,)
         False outside the band, in stop bands, and on the slopes that lead down to them.
     """
-    # Weighting by frequency levels the 1/f background.
-    level = 10 * np.log10(np.maximum(density * freqs, np.finfo(float).tiny))
+    # Weighting by frequency levels the 1/f background, which gives way to white noise higher up.
+    level = 10 * np.log10(np.maximum(density * np.minimum(freqs, 40), np.finfo(float).tiny))
     inside = (band[0] <= freqs) & (freqs <= band[1])
     # Anchored to a plateau 3 Hz wide, so that neither hum nor a sharp rhythm sets the scale.
     width = 2 * round(1.5 / freqs[1]) + 1

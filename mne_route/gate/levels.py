@@ -82,22 +82,21 @@ def check_reference(
 ) -> None:
     """Refuse data that are average-referenced only at fit, or only now.
 
-    ``flags`` are :attr:`Header.rereferenced` at fit and now. They decide where too many
-    channels are missing for the samples to show the reference.
+    ``flags`` are :attr:`Header.rereferenced` at fit and now. They decide where the samples
+    cannot show the reference, because some of the averaged channels are missing or unused.
     """
-    n_missing = n_fitted - n_present
-    if fitted.is_averaged:
-        # The survivors of an averaged cap sum to minus the missing channels.
-        explained = _NOT_AVERAGED + 2 * n_missing / np.sqrt(n_present)
-        by_flag = flags == (True, False) and n_missing > 0 and not given.is_averaged
-        if given.common_mode > explained or by_flag:
-            raise ValueError(
-                "The data were average-referenced at fit, but these are not. Call "
-                "set_eeg_reference('average') on them too."
-            )
-    elif fitted.common_mode > _NOT_AVERAGED / 2 and (
-        (given.is_averaged and n_present > 2) or flags == (False, True)
-    ):
+    if fitted.is_averaged and given.is_averaged:
+        return
+    # The survivors of an averaged cap sum to minus the missing channels.
+    explained = _NOT_AVERAGED + 2 * (n_fitted - n_present) / np.sqrt(n_present)
+    if flags == (True, False) or (fitted.is_averaged and given.common_mode > explained):
+        raise ValueError(
+            "The data at fit were average-referenced or otherwise re-referenced, but these are "
+            "not. Call set_eeg_reference() on them too, or set_eeg_reference([]) if they "
+            "already have that reference."
+        )
+    looks_averaged = given.is_averaged and n_present > 2
+    if fitted.common_mode > _NOT_AVERAGED / 2 and (looks_averaged or flags == (False, True)):
         raise ValueError(
             "These data are average-referenced or otherwise re-referenced, but the data at fit "
             "were not. Use the same reference for both."

@@ -154,10 +154,12 @@ class Decoder:
 
 
 def _build_module(name: str, config: dict[str, Any], state: dict[str, np.ndarray]) -> Any:
-    import torch  # Only now, so that files of torch-free steps open without it.
+    # Only now, so that files of torch-free steps open without torch.
+    import torch
 
-    # The initial weights are thrown away, so drawing them must not move the caller's generator.
-    with torch.random.fork_rng(devices=[]):
-        module = _find_class(name)(**config).cpu()
+    from ..training import initialise
+
+    # The initial weights are thrown away, so drawing them must not move anyone's generator.
+    module = initialise(lambda: _find_class(name)(**config).cpu(), torch.Generator())
     module.load_state_dict({key: torch.tensor(item) for key, item in state.items()})
     return module.eval()

@@ -99,7 +99,9 @@ class CovarianceViews(nn.Module):
                 expected = self.reference + surprise
             mean = (weights * expected).sum(0).lerp(old_reference, inertia)
             variances = mean.diagonal(dim1=-2, dim2=-1)
-            loading = _LOADING * (variances + _LOADING * typical[:, 0])
+            # The floor serves channels that are silent in this view.
+            floor = _LOADING * variances.median(-1, keepdim=True).values + 1e-9 * typical[:, 0]
+            loading = _LOADING * (variances + floor)
             self._set_reference(mean + torch.diag_embed(loading))
         for _ in range(1 if gaps is None else _EM_STEPS // 3):
             self.centre += (weights * self(statistic, gaps)).sum(0)

@@ -88,6 +88,17 @@ def test_rhythms_outside_mu_and_beta_are_read(Classifier, freq):
     assert Classifier(sfreq=160, random_state=0).fit(X[:50], y[:50]).score(X[50:], y[50:]) > 0.85
 
 
+def test_white_noise_leaves_a_wide_band_whole(Classifier):
+    X = np.random.default_rng(0).normal(size=(12, 3, 2000))
+    assert Classifier(h_freq=None, sfreq=1000).fit(X, np.arange(12) % 2).band_ == (4, 480)
+
+
+def test_one_very_noisy_training_channel_does_not_hide_the_rest(Classifier, simulate):
+    epochs = simulate(70)
+    epochs.get_data(copy=False)[:, 0] += np.random.default_rng(0).normal(0, 0.1, (70, 320))
+    assert Classifier(random_state=0).fit(epochs[:40]).score(epochs[40:]) > 0.85
+
+
 def test_slow_waves_are_read_only_if_asked_for(Classifier, simulate):
     epochs = simulate(140, effect=0)
     wave = 2e-5 * np.exp(-(((epochs.times - 0.6) / 0.2) ** 2))

@@ -76,6 +76,13 @@ def test_average_reference_on_one_side_only(Estimator, output, calibration, held
     assert np.isfinite(run(averaged)).all()
 
 
+def test_an_average_over_unused_channels_is_noticed(Classifier, calibration, held_out):
+    model = Classifier(picks=["C3", "Cz", "C4"]).fit(calibration.set_eeg_reference())
+    with pytest.raises(ValueError, match="average-referenced"):
+        model.predict(held_out)
+    assert model.score(held_out.set_eeg_reference()) > 0.8
+
+
 def test_average_reference_is_seen_in_plain_arrays(Classifier, classifier, calibration, held_out):
     X, y = calibration.get_data(), calibration.events[:, 2]
     averaged = X - X.mean(1, keepdims=True)
