@@ -49,16 +49,19 @@ def fit_readout(
     blocks = zip(front_end.views, front_end.split_blocks(readout), strict=True)
     readout = torch.cat([views.sharpen(part).flatten(-3) for views, part in blocks], -1)
     readout = _as_logits(readout, data)
-    if inherited is None:
-        return readout
-    return _as_logits(readout + _inherit(*inherited, data, targets), data)
+    if inherited is not None:
+        readout = readout + _inherit(*inherited, data, targets)
+    _debias(readout, data, targets)
+    return readout
 
 
-def fit_confidence(scores: Tensor, labels: Tensor, log_prior: Tensor, n_trials: int = 0) -> Tensor:
+def fit_confidence(
+    scores: Tensor, labels: Tensor, log_prior: Tensor, n_trials: int = 0, doubt: float = 1.5
+) -> Tensor:
     """Find the factor that turns held-out ``(..., n, n_classes)`` scores into honest logits.
 
-    It is the posterior mean under a broad prior around 1, so it stays positive when the scores
-    are useless. ``n_trials`` is the count of distinct trials among the n.
+    It is the posterior mean under a log-normal prior around 1, of width ``doubt``, so it stays
+    positive when the scores are useless. ``n_trials`` is the count of distinct trials among the n.
     """
     log_factors = torch.linspace(-5, 3, 65)
     logits = scores[..., None] * log_factors.exp() + log_prior[:, None]
@@ -66,7 +69,7 @@ def fit_confidence(scores: Tensor, labels: Tensor, log_prior: Tensor, n_trials: 
     likelihood = n_trials * log_proba[..., torch.arange(len(labels)), labels, :].mean(-2)
     # As in Platt's method, two made-up trials of no known class stop a lucky run from counting
     # as certainty.
-    log_posterior = likelihood + 2 * log_proba.mean((-3, -2)) - 0.5 * (log_factors / 1.5) ** 2
+    log_posterior = likelihood + 2 * log_proba.mean((-3, -2)) - 0.5 * (log_factors / doubt) ** 2
     return (log_posterior.softmax(-1) @ log_factors).exp()
 
 
@@ -94,6 +97,21 @@ def _as_logits(readout: Tensor, data: TrainingSet) -> Tensor:
     spread = scores.std().clamp_min(1e-12)
     confidence = fit_confidence(scores / spread, data.labels[data.held_out], data.log_prior)
     return readout * confidence / spread
+
+
+def _debias(readout: Tensor, data: TrainingSet, targets: Tensor) -> None:
+    """Move the features' centre so that rare classes are not passed over.
+
+    The centre lies midway between the class means. A rare class's mean is mostly noise that new
+    trials will not repeat, which would leave them all on the common classes' side. So the centre
+    moves towards the plain mean, by the share of the training margin that does not hold up.
+    """
+    margins = (readout @ data.features.T * targets.T).sum(1) * data.balance
+    unseen = margins[data.fold[data.held_out], data.held_out].mean()
+    seen = (margins * data.membership)[0].sum() / data.membership[0].sum()
+    share = (unseen / seen.clamp_min(1e-12)).clamp(0, 1)
+    # The final member has twice the trials of those that were validated.
+    data.move_centre((1 - 2 * share / (1 + share)) * data.features.mean(0))
 
 
 def _inherit(readout: Tensor, match: Tensor, data: TrainingSet, targets: Tensor) -> Tensor:

@@ -24,6 +24,7 @@ def calibrate(
     data: TrainingSet,
     paths: list[str],
     routing: str,
+    inherited: bool,
 ) -> Tensor:
     """Fill the router's table.
 
@@ -37,6 +38,8 @@ def calibrate(
     paths : list of str
     routing : str
         One of ``ROUTINGS``.
+    inherited : bool
+        Whether the scores rest on a saved model, whose confidence a few trials should not overrule.
 
     Returns
     -------
@@ -45,9 +48,10 @@ def calibrate(
     rows = data.shuffle(1, data.held_out)[0][: 2 * _N_SCORES]
     rows = rows.repeat(min(4, max(1, _N_SCORES // len(rows))))
     labels, accuracies, factors = data.labels[rows], [], []
+    doubt = 0.3 if inherited else 1.5
     for rate in router.anchors.tolist():
         scores = torch.cat([score(p, data.draw_masks(p, rate)) for p in data.split(rows)], 1)
-        factor = fit_confidence(scores, labels, data.log_prior, len(rows.unique()))
+        factor = fit_confidence(scores, labels, data.log_prior, len(rows.unique()), doubt)
         predicted = (scores * factor[:, None, None] + data.log_prior).argmax(-1)
         accuracies.append((predicted == labels).float().mean(1))
         factors.append(factor)

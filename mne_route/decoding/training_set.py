@@ -11,6 +11,8 @@ from torch import Tensor
 from ..nn.front_end import FrontEnd
 
 _MOST_FOLDS = 5
+# Added to each class's count: in a short calibration, imbalance is mostly luck.
+_PRIOR_TRIALS = 10
 _CHANNELS_A_SHARER = 40
 # A reference from n trials keeps this many trials' worth of the one before it.
 _INERTIA_TRIALS = 2
@@ -101,7 +103,7 @@ class TrainingSet:
         self.statistics = summarise(front_end, self.spectra)
         counts = self.labels.bincount()
         self.n_classes = len(counts)
-        self.log_prior = (counts / len(labels)).log()
+        self.log_prior = (counts + _PRIOR_TRIALS).log().log_softmax(0)
         self.balance = (len(labels) / self.n_classes / counts)[self.labels]
         self.fold = _assign_folds(labels, groups, _MOST_FOLDS if single else 2)
         self.membership = (self.fold != torch.arange(int(self.fold.max()) + 2)[:, None]).float()
@@ -170,6 +172,13 @@ class TrainingSet:
         for front_end, chosen in self._by_group(rows):
             whitened[chosen] = front_end.whiten(self.spectra[rows[chosen]], mask[chosen])
         return whitened
+
+    def move_centre(self, shift: Tensor) -> None:
+        """Subtract ``shift``, shape (n_features,), from all features, now and in prediction."""
+        self.features -= shift
+        for front_end in self._references:
+            for views, part in zip(front_end.views, front_end.split_blocks(shift), strict=True):
+                views.centre += part
 
     def _align(self, pooled: FrontEnd, groups: Tensor) -> None:
         def recentre(front_end: FrontEnd, rows: Tensor, kept: float) -> None:

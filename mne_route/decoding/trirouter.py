@@ -195,6 +195,7 @@ class TriRouterClassifier(GatedClassifier):
                 data,
                 self.paths_,
                 self.routing,
+                source is not None,
             )
             .double()
             .numpy()

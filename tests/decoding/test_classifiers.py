@@ -45,6 +45,13 @@ def test_unbalanced_and_sorted_classes(Classifier, simulate, held_out):
     assert Classifier(random_state=0).fit(epochs[[*first, *second]]).score(held_out) > 0.9
 
 
+def test_a_rare_class_is_not_passed_over(Classifier, simulate):
+    epochs = simulate(260, ch_names=None, effect=0.3)
+    first, second = (np.flatnonzero(epochs.events[:60, 2] == code) for code in (1, 2))
+    model = Classifier(random_state=0).fit(epochs[np.union1d(first[:24], second[:8])])
+    assert 0.2 < np.mean(model.predict(epochs[60:]) == 2) < 0.6
+
+
 def test_ten_trials_train(Classifier, simulate, held_out):
     assert Classifier(random_state=0).fit(simulate(10)).score(held_out) > 0.7
 
