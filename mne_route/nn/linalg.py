@@ -27,9 +27,10 @@ def invert_by_products(matrices: Tensor, floor: float) -> Tensor:
     inverse, low = identity / size + torch.zeros_like(unit), floor / size
     while low < 1 - 1e-9:
         # The eigenvalues of unit @ inverse lie between low and 1; this step maps both ends alike.
-        step = 2 / (1 + low)
+        # The cap keeps the top end positive though ONNX rounds the step to single precision.
+        step = min(2 / (1 + low), 1.99)
         inverse = torch.baddbmm(inverse, inverse, unit @ inverse, beta=2 * step, alpha=-(step**2))
-        low *= step**2
+        low *= step * (2 - step * low)
     return inverse.view_as(matrices) * scale
 
 

@@ -131,7 +131,7 @@ def find_loose(windows: np.ndarray, sfreq: float, tolerance: float = 1.0) -> np.
     loose : ndarray of bool, shape (..., n_channels)
     """
     windows = np.where(np.isfinite(windows).all(-1, keepdims=True), windows, 0.0)
-    # Within -1 to 1, the squares of squares below neither overflow nor vanish.
+    # Within -1 to 1, no unit makes a power overflow or sink below _TINY.
     windows = windows / np.maximum(abs(windows).max((-2, -1), keepdims=True), _TINY, dtype=float)
     slopes = np.diff(windows)
     dead = _is_stuck(slopes, sfreq) | _is_clipped(windows)
