@@ -143,7 +143,9 @@ class CovarianceViews(nn.Module):
     def _restrict(self, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Give the mask of matrix rows, and the inverse of the reference on them."""
         rows = mask.repeat(1, self.n_stacked)[:, None]
-        return rows, inverse_form(self.reference, self.identity, rows)
+        # In single precision, this inverse's round-off would move probabilities by nearly 1e-3.
+        inverse = inverse_form(self.reference.double(), self.identity.double(), rows.double())
+        return rows, inverse.to(self.reference)
 
     def _level(self, covariance: Tensor, precision: Tensor, rows: Tensor | None) -> Tensor:
         """Give the mean whitened power, shape (batch, n_views, 1, 1)."""

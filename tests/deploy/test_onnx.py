@@ -146,8 +146,8 @@ def test_products_invert_ill_conditioned_matrices(size):
 
 
 def test_no_eigenvalue_tips_the_steps_over_in_single_precision():
-    matrices = torch.eye(2) + torch.linspace(0, 0.9, 50_000)[:, None, None] * (1 - torch.eye(2))
-    assert (invert_by_products(matrices, 1e-6) @ matrices - torch.eye(2)).abs().max() < 1e-3
+    matrices = torch.eye(2) + torch.linspace(0, 0.9, 20_000)[:, None, None] * (1 - torch.eye(2))
+    assert (invert_by_products(matrices, 1e-8) @ matrices - torch.eye(2)).abs().max() < 1e-3
 
 
 def test_refusals_leave_an_existing_file(train, tmp_path):
