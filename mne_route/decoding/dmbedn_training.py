@@ -26,6 +26,8 @@ def train_dmbedn(
 ) -> list[float]:
     """Train ``net`` in place, from ``(n_members, n_branches, n_classes, n_features)`` read-outs."""
     n_batches = math.ceil(len(data) / _BATCH_SIZE)
+    # The evidence is validated across groups, but the branches can learn each group by heart.
+    pull = _PULL * data.n_groups**2
 
     def batches() -> Iterator[Batch]:
         for rows in data.shuffle(n_batches):
@@ -49,7 +51,7 @@ def train_dmbedn(
         departures = [net.head, net.encoder.preference * net.encoder.preference.requires_grad]
         if net.encoder.fusion == "dynamic":
             departures.append(net.encoder.gate_output)
-        penalty = _PULL * sum(p.square().sum() for p in departures) + net.confidence.square().sum()
+        penalty = pull * sum(p.square().sum() for p in departures) + net.confidence.square().sum()
         return (losses * batch["weights"]).mean() + penalty / (2 * len(data))
 
     net.readout.copy_(readouts[-1])

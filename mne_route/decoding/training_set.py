@@ -102,7 +102,7 @@ class TrainingSet:
         self.spectra = torch.cat(list(crops))
         self.statistics = summarise(front_end, self.spectra)
         counts = self.labels.bincount()
-        self.n_classes = len(counts)
+        self.n_classes, self.n_groups = len(counts), int(groups.max()) + 1
         self.log_prior = (counts + _PRIOR_TRIALS).log().log_softmax(0)
         self.balance = (len(labels) / self.n_classes / counts)[self.labels]
         self.fold = _assign_folds(labels, groups, _MOST_FOLDS if single else 2)
