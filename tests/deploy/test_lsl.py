@@ -1,10 +1,13 @@
+import os
 import socket
+import subprocess
+import sys
 import time
 import uuid
+from pathlib import Path
 
 import mne
 import numpy as np
-import pytest
 from mne_lsl.lsl import StreamInlet, protocol_version, resolve_streams
 from mne_lsl.player import PlayerLSL
 
@@ -30,22 +33,27 @@ file = {log}
 """
 
 
-@pytest.fixture
-def session(tmp_path, monkeypatch):
+def test_a_replayed_file_is_decoded_and_its_end_is_noticed(tmp_path):
+    # liblsl reads its settings once in a process, so the test takes a new one.
+    subprocess.run([sys.executable, __file__, tmp_path], check=True, timeout=300)
+
+
+def confine(folder):
     """Point LSL at the loopback address alone, and make sure of it before any stream opens."""
-    config, log, session = tmp_path / "lsl_api.cfg", tmp_path / "lsl.log", uuid.uuid4().hex
+    config, log, session = folder / "lsl_api.cfg", folder / "lsl.log", uuid.uuid4().hex
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))
         config.write_text(CONFIG.format(port=probe.getsockname()[1], session=session, log=log))
-    monkeypatch.setenv("LSLAPICFG", str(config))
-    # liblsl reads its settings once, at a first call like this one, and falls back on its
-    # network-wide defaults at any error. Only our log shows that it took ours.
+    os.environ["LSLAPICFG"] = str(config)
+    # A first call loads the settings. At any error liblsl falls back on its network-wide
+    # defaults, and then writes no log.
     protocol_version()
     assert f"Configuration loaded from {config}" in log.read_text()
     return session
 
 
-def test_a_replayed_file_is_decoded_and_its_end_is_noticed(session, tmp_path):
+def replay(folder):
+    session = confine(folder)
     options = {"ch_names": 8, "duration": 1, "effect": 0.6}
     model = TriRouterClassifier(random_state=0)
     model.fit(simulate_motor_imagery(40, random_state=0, **options))
@@ -55,10 +63,10 @@ def test_a_replayed_file_is_decoded_and_its_end_is_noticed(session, tmp_path):
     trigger[:, 0] = range(1, 5)
     info = mne.create_info([*trials.ch_names, "STI"], 160, ["eeg"] * 8 + ["stim"])
     data = np.vstack([np.hstack(trials.get_data()), trigger.ravel()])
-    mne.io.RawArray(data, info, verbose="error").save(tmp_path / "replay_raw.fif", verbose="error")
+    mne.io.RawArray(data, info, verbose="error").save(folder / "replay_raw.fif", verbose="error")
 
     decisions, numbers, deadline = [], [], time.monotonic() + 30
-    with PlayerLSL(tmp_path / "replay_raw.fif", chunk_size=16, name=session):
+    with PlayerLSL(folder / "replay_raw.fif", chunk_size=16, name=session):
         (found,) = resolve_streams(timeout=10, name=session)
         assert found.session_id == session
         inlet = StreamInlet(found, recover=False)
@@ -77,3 +85,7 @@ def test_a_replayed_file_is_decoded_and_its_end_is_noticed(session, tmp_path):
     assert all(trials.ch_names[2] in decision.missing for decision in decisions)
     time.sleep(1)
     assert decoder.push([])[0].problem.startswith("stalled")
+
+
+if __name__ == "__main__":
+    replay(Path(sys.argv[1]))
