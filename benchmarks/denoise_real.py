@@ -69,6 +69,8 @@ if __name__ == "__main__":
         new, size = after[name][1], np.linalg.norm(old)
         figures[f"{name}: left %"] = round(100 * np.linalg.norm(new) / size, 1)
         figures[f"{name}: changed %"] = round(100 * np.linalg.norm(new - old) / size, 1)
+    peaks = [abs(lines["blink at the front"][1].mean(0)).max() for lines in (before, after)]
+    figures["blink at the front: peak left %"] = round(100 * peaks[1] / peaks[0], 1)
     print(json.dumps(figures))
     if args.plot:
         plot(raws, before, after, args.plot)

@@ -33,6 +33,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("output", type=Path, help="the .safetensors file to write")
     parser.add_argument("--steps", type=int, default=26_000, help="batches to train on")
+    parser.add_argument("--finishing-steps", type=int, default=600, help="further, gentler batches")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--bfloat16", action="store_true", help="faster, where the CPU or GPU supports it"
@@ -41,6 +42,8 @@ if __name__ == "__main__":
     args = parser.parse_args()
     with mne.use_log_level("error"):
         sources = load_sources(args.folder, TRAINING)
-    checkpoint = _Checkpoint(args.output)
-    network = pretrain(sources, args.steps, args.seed, args.bfloat16, args.ablation, [checkpoint])
+    options = (args.seed, args.bfloat16, args.ablation)
+    network = pretrain(sources, args.steps, *options, [_Checkpoint(args.output)])
+    if args.finishing_steps:
+        network = pretrain(sources, args.finishing_steps, *options, finish=network)
     write_weights(network, args.output)

@@ -125,6 +125,9 @@ def _eyes(sources: Sources, rows: Tensor, n_times: int) -> Tensor:
     few = int(chance(0.3, batch).sum())
     if few:
         courses[:few] = simulate.eye_courses(few, n_times)
+    if sources.brisk_share:
+        brisk = simulate.brisk_blinks(batch, n_times)[:, None] * torch.tensor([[1.0], [0.0]])
+        courses = torch.where(chance(sources.brisk_share, *one), brisk, courses)
     sideways = log_uniform(0.4, 2, batch, 1) * torch.where(chance(0.5, batch, 1), 1, -1)
     courses[:, 1] *= sideways
     recorded = sources.eye_maps[torch.randint(len(sources.eye_maps), (batch, 1)), rows]

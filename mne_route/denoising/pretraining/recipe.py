@@ -1,6 +1,7 @@
 """The optimiser and schedule of pretraining."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -26,6 +27,8 @@ ABLATIONS: dict[str, tuple[dict[str, Any], dict[str, float]]] = {
 }
 _CHANNEL_SECONDS = 800
 _LEARNING_RATE = 3e-3
+_FINISHING_RATE = 5e-4
+_BRISK_SHARE = 0.25
 
 
 class _Muon(Callback):
@@ -54,11 +57,19 @@ def pretrain(
     bfloat16: bool = False,
     ablation: str = "none",
     callbacks: Sequence[Callback] = (),
+    finish: BandRouteNet | None = None,
 ) -> BandRouteNet:
-    """Train a network from random weights on ``n_steps`` batches of fresh mixtures."""
+    """Train a network from random weights on ``n_steps`` batches of fresh mixtures.
+
+    Given a network to ``finish``, train that one on, gently and with brisk blinks added. Without
+    them, it takes a blink that rises fast for a spike, and keeps it.
+    """
     network_options, loss_options = ABLATIONS[ablation]
-    generator = make_generator(seed)
-    network = initialise(lambda: BandRouteNet(SFREQ, **network_options), generator)
+    generator = make_generator(seed if finish is None else seed + 1)
+    if finish is None:
+        network = initialise(lambda: BandRouteNet(SFREQ, **network_options), generator)
+    else:
+        network, sources = finish, replace(sources, brisk_share=_BRISK_SHARE)
     frames_at = cache(Frames)
 
     def objective(module: BandRouteNet, batch: Batch) -> Tensor:
@@ -74,7 +85,7 @@ def pretrain(
         lambda: (draw_batch(sources, _CHANNEL_SECONDS) for _ in range(n_steps)),
         n_passes=1,
         n_batches=n_steps,
-        lr=_LEARNING_RATE,
+        lr=_LEARNING_RATE if finish is None else _FINISHING_RATE,
         generator=generator,
         max_grad_norm=0.5,
         callbacks=[_Muon(), *callbacks],

@@ -176,6 +176,15 @@ def eye_courses(batch: int, n_times: int) -> Tensor:
     return torch.fft.irfft(torch.fft.rfft(courses) * response, n_times)
 
 
+def brisk_blinks(batch: int, n_times: int) -> Tensor:
+    """Simulate one or two blinks that rise in tens of milliseconds, as ``(batch, n_times)``."""
+    times, _ = _axes(n_times)
+    since = times - uniform(0.1, 0.9, batch, 2, 1) * times[-1]
+    fall = (1 + (since / log_uniform(0.06, 0.15, batch, 1, 1)) ** 2) ** -1.5
+    blinks = torch.where(since < 0, _bump(since / log_uniform(0.022, 0.06, batch, 1, 1)), fall)
+    return blinks[:, 0] + blinks[:, 1] * chance(0.25, batch, 1)
+
+
 def eye_maps(sites: Tensor) -> Tensor:
     """Give the eyes' dipole fields, turned up and sideways: ``(batch, n_channels, 2)``."""
     batch = len(sites)

@@ -77,6 +77,8 @@ class Sources:
         Vertical and horizontal eye activity.
     eye_maps : Tensor, shape (n_runs, n_sites, 2)
         Its topographies.
+    brisk_share : float
+        The share of eye artifacts that are simulated brisk blinks, which the recordings lack.
     """
 
     positions: Tensor
@@ -84,6 +86,7 @@ class Sources:
     mmidb: Pool
     eyes: Pool
     eye_maps: Tensor
+    brisk_share: float = 0.0
 
 
 def load_sources(folder: Path, subjects: Mapping[str, Sequence[int]]) -> Sources:
