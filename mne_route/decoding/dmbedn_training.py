@@ -26,8 +26,10 @@ def train_dmbedn(
 ) -> list[float]:
     """Train ``net`` in place, from ``(n_members, n_branches, n_classes, n_features)`` read-outs."""
     n_batches = math.ceil(len(data) / _BATCH_SIZE)
-    # The evidence is validated across groups, but the branches can learn each group by heart.
-    pull = _PULL * data.n_groups**2
+
+    # Whatever departs from the plain sum of the evidence must be paid for by the trials.
+    learned = [net.head, net.encoder.preference, getattr(net.encoder, "gate_output", None)]
+    departures = [weight for weight in learned if weight is not None and weight.requires_grad]
 
     def batches() -> Iterator[Batch]:
         for rows in data.shuffle(n_batches):
@@ -47,16 +49,12 @@ def train_dmbedn(
         embedding = net.encoder(batch["spectrum"], batch["evidence"], batch["mask"])[0]
         logits = net.classify(embedding, batch["mask"])
         losses = nn.functional.cross_entropy(logits, batch["labels"], reduction="none")
-        # Whatever departs from the plain sum of the evidence must be paid for by the trials.
-        departures = [net.head, net.encoder.preference * net.encoder.preference.requires_grad]
-        if net.encoder.fusion == "dynamic":
-            departures.append(net.encoder.gate_output)
-        penalty = pull * sum(p.square().sum() for p in departures) + net.confidence.square().sum()
+        penalty = _PULL * sum(p.square().sum() for p in departures) + net.confidence.square().sum()
         return (losses * batch["weights"]).mean() + penalty / (2 * len(data))
 
     net.readout.copy_(readouts[-1])
     net.log_prior.copy_(data.log_prior)
-    return train(
+    losses = train(
         net,
         objective,
         batches,
@@ -66,3 +64,8 @@ def train_dmbedn(
         generator=data.generator,
         **options,
     )
+    # The evidence is validated across groups, but the branches can learn each group by heart. They
+    # stay trained, for fine-tuning, and lose most of their say.
+    for departure in departures:
+        departure.div_(data.n_groups)
+    return losses

@@ -1,0 +1,47 @@
+"""The manual's code runs. Nothing here downloads."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import mne
+import pytest
+
+ROOT = Path(__file__).parents[1]
+LIVE = ROOT / "examples" / "plot_live_stream.py"
+
+
+@pytest.fixture(autouse=True)
+def no_windows_or_leftovers(tmp_path, monkeypatch):
+    plt.switch_backend("agg")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(plt, "show", lambda **options: None)
+    with mne.use_log_level("warning"):
+        yield
+    plt.close("all")
+
+
+@pytest.mark.parametrize("page", ["README.md", "doc/getting_started.md"])
+def test_a_pages_code_runs_and_decodes(page):
+    namespace = {}
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
+        exec(block, namespace)
+    assert namespace["scores"].mean() > 0.7
+
+
+@pytest.mark.parametrize(
+    "path", sorted(set(ROOT.glob("examples/plot_*.py")) - {LIVE}), ids=lambda p: p.stem
+)
+def test_an_example_runs_and_draws(path):
+    runpy.run_path(str(path), run_name="__main__")
+    assert plt.get_fignums()
+
+
+def test_the_live_example_runs():
+    # In its own process, because liblsl reads the settings that keep it on this machine only once.
+    command, environment = [sys.executable, LIVE], os.environ | {"MPLBACKEND": "agg"}
+    assert subprocess.run(command, env=environment, timeout=180).returncode == 0
