@@ -4,7 +4,7 @@ Decode a live stream while an electrode comes loose
 
 A model is fitted on filtered trials. Then ``mne-lsl`` replays an unfiltered file over the Lab
 Streaming Layer, and the model decodes it. Partway through, C3 drowns in noise, and nobody marks it
-bad. All data are simulated. This needs ``pip install "mne-route[lsl]"``.
+bad. All data are simulated. This needs ``pip install ".[lsl]"``.
 """
 
 # %%
@@ -52,7 +52,7 @@ settings = Path(folder.name, "lsl_api.cfg")
 settings.write_text(
     "[ports]\nIPv6 = disable\nPortRange = 0\n"
     "[multicast]\nResolveScope = machine\nListenAddress = 127.0.0.1\nInterfaces = {127.0.0.1}\n"
-    "[log]\nlevel = -3\n"
+    "AddressesOverride = {127.0.0.1}\n[log]\nlevel = -3\n"
 )
 os.environ["LSLAPICFG"] = str(settings)
 

@@ -3,7 +3,7 @@ Run a model without torch
 =========================
 
 A classifier is exported to ONNX, and the file is run with onnxruntime and NumPy alone. The data
-are simulated. Exporting needs ``pip install "mne-route[onnx]"``.
+are simulated. Exporting needs ``pip install ".[onnx]"``.
 """
 
 # %%

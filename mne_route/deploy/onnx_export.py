@@ -22,7 +22,9 @@ try:
     import onnxscript.optimizer
     from onnx import ModelProto, helper, numpy_helper
 except ImportError as error:
-    raise ImportError('Exporting needs the ONNX extra: pip install "mne-route[onnx]".') from error
+    raise ImportError(
+        'Exporting needs the ONNX extra: pip install ".[onnx]" in the clone.'
+    ) from error
 
 _OPSET = 18
 # The window's length is fixed, and the denoiser's share of the graph grows with it.
