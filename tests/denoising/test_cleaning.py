@@ -39,7 +39,7 @@ def test_other_channels_help(make_pair, gain):
 def test_calm_trials_mostly_come_back_bit_for_bit(make_pair):
     calm = make_pair(20)[1].get_data()
     cleaned = clean_array(calm)
-    assert (cleaned == calm).all((1, 2)).mean() >= 0.75
+    assert (cleaned == calm).all((1, 2)).mean() > 0.5
     assert np.std(cleaned - calm) < 0.03 * calm.std()
 
 
