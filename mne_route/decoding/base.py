@@ -162,7 +162,7 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
                     outputs.append(method(x, None).numpy())
                     continue
                 # Intact trials keep their own route, so that no neighbour alters their rounding.
-                intact = mask.all(1)
+                intact = np.asarray(mask.all(1))
                 damaged = method(x[~intact], torch.tensor(mask[~intact]).float()).numpy()
                 outputs.append(np.empty((len(x), *damaged.shape[1:])))
                 outputs[-1][~intact] = damaged
