@@ -51,21 +51,22 @@ def beside_eegnet(epochs, y):
     scaled, codes = (X / X.std()).astype("f4"), np.unique(y, return_inverse=True)[1]
     network = EEGNet(n_chans=X.shape[1], n_outputs=codes.max() + 1, n_times=X.shape[2])
     peer = EEGClassifier(network, max_epochs=5, batch_size=30, train_split=None, verbose=0)
-    ragged = X * (np.random.default_rng(0).random((*X.shape[:2], 1)) < 0.6)
+    present = np.random.default_rng(0).random((*X.shape[:2], 1)) < 0.6
     models = {"EEGNet, 100 passes": (peer, scaled, partial(peer.fit, scaled, codes), 20)}
     for name in CLASSIFIERS:
         model = OURS[name](random_state=0)
         models[name] = model, X, partial(model.fit, epochs, y), 1
     for name, (model, trials, fit, factor) in models.items():
-        predict, per_trial = model.predict_proba, 1e3 / len(X)
+        fitting = factor * seconds(fit, 3)
+        predict = (EEGClassifier(network).initialize() if model is peer else model).predict_proba
+        per_trial = 1e3 / len(X)
         yield (
             name,
             {
-                "fit s": factor * seconds(fit, 3),
+                "fit s": fitting,
                 "one trial ms": 1e3 * seconds(partial(predict, trials[:1]), 500),
                 "batch ms a trial": per_trial * seconds(partial(predict, trials), 5),
-                "a mask each": per_trial
-                * seconds(partial(predict, ragged.astype(trials.dtype)), 5),
+                "a mask each": per_trial * seconds(partial(predict, trials * present), 5),
             },
         )
 
