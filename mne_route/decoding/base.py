@@ -162,12 +162,13 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
                     outputs.append(method(x, None).numpy())
                     continue
                 # Intact trials keep their own route, so that no neighbour alters their rounding.
-                intact = np.asarray(mask.all(1))
-                damaged = method(x[~intact], torch.tensor(mask[~intact]).float()).numpy()
+                intact = mask.all(1)
+                chosen = torch.tensor(intact)
+                damaged = method(x[~chosen], torch.tensor(mask[~intact]).float()).numpy()
                 outputs.append(np.empty((len(x), *damaged.shape[1:])))
                 outputs[-1][~intact] = damaged
                 if intact.any():
-                    outputs[-1][intact] = method(x[intact], None).numpy()
+                    outputs[-1][intact] = method(x[chosen], None).numpy()
         return np.concatenate(outputs, dtype=float)
 
     def __sklearn_is_fitted__(self) -> bool:
