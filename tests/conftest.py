@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import mne
 import pytest
 import torch
@@ -18,6 +22,7 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)
 
 SMALL_CAP = ["Fz", "T7", "C3", "Cz", "C4", "T8", "CP3", "CP4"]
+PRIVATE_NETWORK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -68,3 +73,27 @@ def rebuild():
         return mne.EpochsArray(data, info, epochs.events, epochs.tmin)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def run_offline():
+    """Run Python in a network namespace that has only a loopback interface.
+
+    liblsl listens on every interface, whatever its settings. Where no namespace can be made, the
+    test is skipped unless MNE_ROUTE_TEST_LSL=1 allows the real network.
+    """
+    path = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
+    environment = os.environ | {"MPLBACKEND": "agg", "PATH": path}
+    prefix = PRIVATE_NETWORK
+    try:
+        subprocess.run([*prefix, "true"], env=environment, check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        if os.environ.get("MNE_ROUTE_TEST_LSL") != "1":
+            pytest.skip("No private network namespace; MNE_ROUTE_TEST_LSL=1 runs without.")
+        prefix = []
+
+    def run(*arguments):
+        command = [*prefix, sys.executable, *arguments]
+        subprocess.run(command, env=environment, check=True, timeout=300)
+
+    return run

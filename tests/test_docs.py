@@ -1,10 +1,7 @@
 """The manual's code runs. Nothing here downloads."""
 
-import os
 import re
 import runpy
-import subprocess
-import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -12,6 +9,7 @@ import mne
 import pytest
 
 ROOT = Path(__file__).parents[1]
+# It opens sockets, so deploy/test_lsl.py runs it.
 LIVE = ROOT / "examples" / "plot_live_stream.py"
 
 
@@ -39,9 +37,3 @@ def test_a_pages_code_runs_and_decodes(page):
 def test_an_example_runs_and_draws(path):
     runpy.run_path(str(path), run_name="__main__")
     assert plt.get_fignums()
-
-
-def test_the_live_example_runs():
-    # In its own process, because liblsl reads the settings that keep it on this machine only once.
-    command, environment = [sys.executable, LIVE], os.environ | {"MPLBACKEND": "agg"}
-    assert subprocess.run(command, env=environment, timeout=180).returncode == 0

@@ -1,6 +1,5 @@
 import os
 import socket
-import subprocess
 import sys
 import time
 import uuid
@@ -33,9 +32,12 @@ file = {log}
 """
 
 
-def test_a_replayed_file_is_decoded_and_its_end_is_noticed(tmp_path):
-    # liblsl reads its settings once in a process, so the test takes a new one.
-    subprocess.run([sys.executable, __file__, tmp_path], check=True, timeout=300)
+def test_a_replayed_file_is_decoded_and_its_end_is_noticed(run_offline, tmp_path):
+    run_offline(__file__, tmp_path)
+
+
+def test_the_live_example_runs(run_offline):
+    run_offline(Path(__file__).parents[2] / "examples" / "plot_live_stream.py")
 
 
 def confine(folder):
