@@ -1,5 +1,6 @@
 """Check and encode labels and groups."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,43 @@ from ..gate.names import list_names
 MIN_TRIALS, MAX_CLASSES = 6, 100
 
 
-def read_labels(y: Any, trials: Trials) -> np.ndarray:
-    """Give one label a trial, shape (n_epochs,): ``y``, or else the event codes."""
-    if y is None:
-        if trials.codes is None:
-            raise ValueError(
-                "A plain array has no event codes, so this requires y to be passed, but the "
-                "target y is None."
-            )
+def read_labels(y: Any, trials: Trials, classes: np.ndarray | None = None) -> np.ndarray:
+    """Give one label a trial, shape (n_epochs,): ``y``, or else the events.
+
+    Events give their codes, which the layout has matched by name. For a model that was fitted on
+    ``classes``, they give their names if those are its classes.
+    """
+    if y is not None:
+        return _one_for_each(y, "y", len(trials))
+    if trials.codes is None:
+        raise ValueError(
+            "A plain array has no event codes, so this requires y to be passed, but the "
+            "target y is None."
+        )
+    if classes is None:
         return trials.codes
-    return _one_for_each(y, "y", len(trials))
+    names = np.asarray(trials.name_events())
+    labels = names if classes.dtype.kind in "OU" else trials.codes
+    if not set(labels.tolist()) & set(classes.tolist()):
+        name_of = {code: name for name, code in trials.event_id}
+        raise ValueError(
+            f"The events ({list_names(np.unique(names).tolist())}) are none of the model's classes "
+            f"({list_names([name_of.get(label, label) for label in classes.tolist()])}). Pass y."
+        )
+    return labels
+
+
+def find_recorded(trials: Trials) -> np.ndarray:
+    """Mark the trials that have a channel, shape (n_epochs,), and warn of the others."""
+    recorded = trials.mask.any(1)
+    if not recorded.all():
+        warnings.warn(
+            f"Left out trial {list_names(np.flatnonzero(~recorded).tolist())}, in which every "
+            "channel is bad, absent, flat or not finite.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    return recorded
 
 
 def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

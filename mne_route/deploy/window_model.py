@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from ..gate import GatedEstimator, Header, TrialArray, Trials
-from ..gate.layout import locate_fitted
+from ..gate.stacking import locate_fitted
 from ..preprocessing import LooseElectrodeDetector
 from ..preprocessing.base import GatedTransformer
 from .steps import find_input_layout

@@ -71,7 +71,7 @@ class TrialArray(np.ndarray):
         dtype, trials = np.asarray(self).dtype, self.trials
         if trials is None:
             return dtype
-        described = (trials.header, trials.tmin, trials.mask, trials.codes)
+        described = (trials.header, trials.tmin, trials.mask, trials.codes, trials.event_id)
         return np.dtype(dtype, metadata={"description": described})
 
     @property

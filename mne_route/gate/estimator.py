@@ -24,18 +24,25 @@ class GatedEstimator(BaseEstimator):
         """The fitted channels, in order."""
         return list(self.layout_.header.ch_names)
 
-    def _fit_gate(self, X: Any) -> Trials:
+    @property
+    def event_id_(self) -> dict[str, int]:
+        """The training trials' event names, with the code that stands for each."""
+        return dict(self.layout_.event_id)
+
+    def _fit_gate(self, X: Any, *, keep_empty: bool = False) -> Trials:
         """Forget any earlier fit, learn the layout, and return the trials on it."""
-        layout, trials = fit_layout(X, picks=self.picks, sfreq=self.sfreq, info=self.info)
+        layout, trials = fit_layout(
+            X, picks=self.picks, sfreq=self.sfreq, info=self.info, keep_empty=keep_empty
+        )
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         self.layout_ = layout
         return trials
 
-    def _conform(self, X: Any, *, crop: bool = False) -> Trials:
+    def _conform(self, X: Any, *, crop: bool = False, shortest: float | None = None) -> Trials:
         """Bring input to the fitted layout."""
         self._check_fitted()
-        return self.layout_.conform(X, crop=crop)
+        return self.layout_.conform(X, crop=crop, shortest=shortest)
 
     def _check_fitted(self) -> None:
         # check_is_fitted builds the tags on every call, which a one-trial prediction would feel.

@@ -61,9 +61,9 @@ def describe_array(data: np.ndarray, sfreq: float | None, info: mne.Info | None)
     return Trials(data, np.ones(data.shape[:2], bool), Header.from_rate(n_channels, sfreq), 0, None)
 
 
-def _with_info(data: np.ndarray, info: mne.Info, tmin: float, codes: np.ndarray | None) -> Trials:
+def _with_info(data: np.ndarray, info: mne.Info, tmin: float, *events: Any) -> Trials:
     good = [name not in info["bads"] for name in info["ch_names"]]
-    return Trials(data, np.tile(good, (len(data), 1)), Header.from_info(info), tmin, codes)
+    return Trials(data, np.tile(good, (len(data), 1)), Header.from_info(info), tmin, *events)
 
 
 def _read_epochs(epochs: mne.BaseEpochs) -> Trials:
@@ -79,7 +79,8 @@ def _read_epochs(epochs: mne.BaseEpochs) -> Trials:
                 "labels would no longer line up. Call epochs.drop_bad() first."
             )
     data = _as_real(epochs.get_data(copy=False, verbose="error"))
-    return _with_info(data, epochs.info, float(epochs.tmin), epochs.events[:, 2].copy())
+    event_id = tuple((str(name), int(code)) for name, code in epochs.event_id.items())
+    return _with_info(data, epochs.info, float(epochs.tmin), epochs.events[:, 2].copy(), event_id)
 
 
 def _read_array(X: Any) -> np.ndarray:

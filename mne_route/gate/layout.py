@@ -1,18 +1,25 @@
 """Learn the channels, rate and time axis at fit, and bring later input to them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import mne
 import numpy as np
 
+from .eeg import choose_channels
+from .events import match_events
 from .forms import SHAPE, describe_array, read_pieces
 from .header import Header
-from .levels import Levels, check_reference, check_unit, measure_levels
-from .names import check_same_scheme, find_eeg, list_names, locate, pick_channels
-from .timing import find_window, resample, same_rate
-from .trials import Trials, find_present
+from .levels import Levels, check_reference, check_unit, measure_contrasts, measure_levels
+from .names import check_distinct, list_names, locate, pick_channels
+from .stacking import locate_fitted, shared_axis, stack
+from .timing import same_rate
+from .trials import EventId, Trials
+
+SHORTEST_TRIAL = 0.5
+# Fewer trials than this may be odd for an artifact, not for their unit or reference.
+_FEWEST_COMPARED = 4
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,10 @@ class Layout:
     input_names : tuple of str
         All channels of the input at fit, by which later plain arrays are read.
     levels : Levels
+    event_id : tuple of (str, int)
+        The events' names and codes, to which later codes are matched.
+    screens : bool
+        Whether railed and interpolated channels count as missing. Not in format-1 model files.
     """
 
     header: Header
@@ -36,20 +47,25 @@ class Layout:
     n_times: int
     input_names: tuple[str, ...]
     levels: Levels
+    event_id: EventId = ()
+    screens: bool = False
 
     @property
     def tmax(self) -> float:
         """Time of the last fitted sample, in seconds."""
         return self.tmin + (self.n_times - 1) / self.header.sfreq
 
-    def conform(self, X: Any, *, crop: bool = False) -> Trials:
-        """Bring input to the fitted channels, order and rate.
+    def conform(self, X: Any, *, crop: bool = False, shortest: float | None = None) -> Trials:
+        """Bring input to the fitted channels, order, rate and event codes.
 
         Parameters
         ----------
         X : Epochs | list of Epochs | ndarray, shape (n_epochs, n_channels, n_times)
         crop : bool
             Whether to cut trials to the fitted time axis too.
+        shortest : float | None
+            Accept trials that hold only this many seconds of the fitted time axis, and give that
+            part, unpadded. A plain array is taken to start where the fitted trials do.
 
         Returns
         -------
@@ -58,30 +74,61 @@ class Layout:
         """
         pieces = read_pieces(X)
         if isinstance(pieces, np.ndarray):
-            pieces = [self._describe(pieces)]
-        if crop:
-            trials = _stack(pieces, self.header, (self.tmin, self.n_times))
+            pieces = [self._describe(pieces, shortest)]
         else:
-            trials = _stack(pieces, self.header, _shared_axis(pieces, self.header.sfreq))
+            pieces = match_events(pieces, self.event_id)
+        axis = self._find_axis(pieces, shortest) if crop else shared_axis(pieces, self.header.sfreq)
+        trials = stack(pieces, self.header, axis, screen=self.screens)
+        n_present = _count_present(trials)
+        if len(pieces) > 1:
+            _compare_pieces(pieces, trials)
+        flags = (self.header.rereferenced, trials.header.rereferenced)
         levels = measure_levels(trials.data, trials.mask)
+        if flags[0] != flags[1]:
+            levels = _with_contrasts(levels, trials)
         check_unit(self.levels, levels)
-        check_reference(
-            self.levels,
-            levels,
-            n_fitted=trials.mask.shape[1],
-            n_present=trials.mask.sum(1).min(),
-            flags=(self.header.rereferenced, trials.header.rereferenced),
-        )
+        n_fitted = trials.mask.shape[1]
+        check_reference(self.levels, levels, n_fitted=n_fitted, n_present=n_present, flags=flags)
         return trials
 
-    def _describe(self, data: np.ndarray) -> Trials:
+    def _find_axis(self, pieces: list[Trials], shortest: float | None) -> tuple[float, int]:
+        """Give the fitted time axis, or the part of it that short trials hold."""
+        whole, sfreq = (self.tmin, self.n_times), self.header.sfreq
+        if shortest is None:
+            return whole
+        axes = set()
+        for piece in pieces:
+            rate = piece.header.sfreq
+            slack = 1.01 * max(1, sfreq / rate)
+            late = (piece.tmin - self.tmin) * sfreq
+            early = (self.tmax - piece.tmin - (piece.data.shape[-1] - 1) / rate) * sfreq
+            late, early = (round(gap) if gap > slack else 0 for gap in (late, early))
+            axes.add((self.tmin + late / sfreq, self.n_times - late - early))
+        if len(axes) > 1:
+            raise ValueError(
+                "These trials hold different parts of the fitted window, so the shortest would "
+                "cut the others. Pass trials of one length at a time."
+            )
+        ((tmin, n_times),) = axes
+        if n_times < min(self.n_times, round(shortest * sfreq)):
+            raise ValueError(
+                f"The trials are too short: they hold {max(n_times, 0) / sfreq:.3g} s of the "
+                f"fitted {self.tmin:.4g} to {self.tmax:.4g} s, and {shortest:g} s is needed."
+            )
+        return tmin, n_times
+
+    def _describe(self, data: np.ndarray, shortest: float | None) -> Trials:
         """Read a plain array as having the fitted channels, or all those given at fit."""
         fitted, given = len(self.header.ch_names), len(self.input_names)
-        if data.shape[1] not in (fitted, given) or data.shape[2] != self.n_times:
+        least = self.n_times
+        if shortest is not None:
+            least = min(least, round(shortest * self.header.sfreq))
+        if data.shape[1] not in (fitted, given) or not least <= data.shape[2] <= self.n_times:
             raise ValueError(
                 f"A plain array must have the fitted shape {SHAPE} = (n_epochs, {given}, "
-                f"{self.n_times}), got {data.shape}. Pass Epochs to match channels by name and "
-                "samples by time, or fill missing channels with NaN."
+                f"{self.n_times}){f', or down to {least} samples' * (least < self.n_times)}, got "
+                f"{data.shape}. Pass Epochs to match channels by name and samples by time, or "
+                "fill missing channels with NaN."
             )
         if data.shape[1] == given and self.input_names != self.header.ch_names:
             index = locate(self.header.ch_names, self.input_names)
@@ -90,7 +137,12 @@ class Layout:
 
 
 def fit_layout(
-    X: Any, *, picks: Any = None, sfreq: float | None = None, info: mne.Info | None = None
+    X: Any,
+    *,
+    picks: Any = None,
+    sfreq: float | None = None,
+    info: mne.Info | None = None,
+    keep_empty: bool = False,
 ) -> tuple[Layout, Trials]:
     """Learn the layout of training input.
 
@@ -98,10 +150,12 @@ def fit_layout(
     ----------
     X : Epochs | list of Epochs | ndarray, shape (n_epochs, n_channels, n_times)
     picks : str | slice | sequence | None
-        See :func:`pick_channels`.
+        See :func:`pick_eeg`.
     sfreq : float | None
     info : mne.Info | None
         These two describe a plain array; other input describes itself.
+    keep_empty : bool
+        Whether to hand back, wholly masked, trials that have no channel, for the caller to drop.
 
     Returns
     -------
@@ -115,98 +169,121 @@ def fit_layout(
         pieces = [describe_array(pieces, sfreq, info)]
         if sfreq is not None and not same_rate(sfreq, pieces[0].header.sfreq):
             raise ValueError(f"sfreq is {sfreq:g} Hz, but info says {pieces[0].header.sfreq:g} Hz.")
-    first, *others = dict.fromkeys(piece.header for piece in pieces)
-    header = first.pick(pick_channels(first.ch_names, first.ch_types, picks))
-    for other in others:
-        locate_fitted(header.ch_names, other.ch_names, other.ch_types)
-        # Names and indices mean the first piece's channels; only types can bring in more.
-        if picks is None:
-            picked = other.pick(pick_channels(other.ch_names, other.ch_types))
-            new = np.flatnonzero(locate(picked.ch_names, header.ch_names) < 0)
-            header = header.extend(picked.pick(new))
-    trials = _stack(pieces, header, _shared_axis(pieces, header.sfreq))
+    pieces = match_events(pieces)
+    header = _join_channels(pieces, picks)
+    trials = stack(pieces, header, shared_axis(pieces, header.sfreq), screen=True)
     seen = trials.mask.any(0)
+    if not (keep_empty and seen.any()):
+        _count_present(trials)
     if not seen.all():
         header = trials.header.pick(np.flatnonzero(seen))
         trials = replace(
             trials, data=trials.data[:, seen], mask=trials.mask[:, seen], header=header
         )
-    # The fullest trials show the reference best.
-    fullest = trials.mask & (trials.mask.sum(1) == trials.mask.sum(1).max())[:, None]
-    levels = replace(
-        measure_levels(trials.data, trials.mask),
-        common_mode=measure_levels(trials.data, fullest).common_mode,
-    )
-    return Layout(trials.header, trials.tmin, trials.data.shape[-1], first.ch_names, levels), trials
+    _compare_pieces(pieces, trials)
+    names, n_times = pieces[0].header.ch_names, trials.data.shape[-1]
+    levels = _measure_fullest(trials)[0]
+    return Layout(trials.header, trials.tmin, n_times, names, levels, trials.event_id, True), trials
 
 
-@lru_cache(maxsize=64)
-def locate_fitted(
-    fitted: tuple[str, ...], names: tuple[str, ...], types: tuple[str, ...]
-) -> np.ndarray | None:
-    """Find the fitted channels in the input; None if they are already in place."""
-    index = locate(fitted, names)
-    relevant = sorted({*find_eeg(names, types), *index[index >= 0].tolist()})
-    check_same_scheme(fitted, [names[i] for i in relevant])
-    return None if np.array_equal(index, np.arange(len(names))) else index
+def _join_channels(pieces: list[Trials], picks: Any) -> Header:
+    """Choose the first piece's channels, and any more EEG channels of the others."""
+    by_header: dict[Header, list[Trials]] = {}
+    for piece in pieces:
+        by_header.setdefault(piece.header, []).append(piece)
+
+    def choose(header: Header) -> Header:
+        alike = by_header[header]
+        if alike[0].is_screened:
+            return header.pick(pick_channels(header.ch_names, header.ch_types, picks))
+
+        def read(rows: np.ndarray) -> list[np.ndarray]:
+            every = [trial for piece in alike for trial in piece.data]
+            return [trial[rows] for trial in every[:: 1 + len(every) // 8]]
+
+        picked = header.pick(choose_channels(header, picks, read, {}, warn=True))
+        if picks is None:
+            check_distinct(picked.ch_names)
+        return picked
+
+    first, *others = by_header
+    joint = choose(first)
+    for other in others:
+        locate_fitted(joint.ch_names, other.ch_names, other.ch_types)
+        # Names and indices mean the first piece's channels; only types can bring in more.
+        if picks is None:
+            picked = choose(other)
+            new = np.flatnonzero(locate(picked.ch_names, joint.ch_names) < 0)
+            joint = joint.extend(picked.pick(new))
+    return joint
 
 
-def _shared_axis(pieces: list[Trials], sfreq: float) -> tuple[float, int]:
-    """Find the time axis, at ``sfreq``, that all pieces cover."""
-    tmin = max(piece.tmin for piece in pieces)
-    end = min(piece.tmin + piece.data.shape[-1] / piece.header.sfreq for piece in pieces)
-    n_times = round((end - tmin) * sfreq)
-    if n_times < 2:
-        raise ValueError("The trials share no time window. Cut them with the same tmin and tmax.")
-    return tmin, n_times
-
-
-def _align(piece: Trials, header: Header, axis: tuple[float, int]) -> tuple[np.ndarray, np.ndarray]:
-    """Give one piece's samples and mask on the fitted channels and time axis."""
-    (tmin, n_times), data, mask, sfreq = axis, piece.data, piece.mask, piece.header.sfreq
-    retime = not same_rate(sfreq, header.sfreq)
-    if retime or (piece.tmin, data.shape[-1]) != axis:
-        wanted = (tmin, tmin + (n_times - 1) / header.sfreq)
-        tolerance = 1.01 / min(sfreq, header.sfreq)
-        data = data[..., find_window(piece.tmin, data.shape[-1], sfreq, wanted, tolerance)]
-    index = locate_fitted(header.ch_names, piece.header.ch_names, piece.header.ch_types)
-    if index is not None:
-        data, mask = data.take(index, axis=1), mask[:, index] & (index >= 0)
-    mask = find_present(data, mask)
-    if not mask.all():
-        data = np.where(mask[..., None], data, 0)
-    if retime:
-        data = resample(data, sfreq, header.sfreq)
-    if data.shape[-1] < n_times:
-        data = np.pad(data, [(0, 0), (0, 0), (0, n_times - data.shape[-1])], "edge")
-    return data[..., :n_times], mask
-
-
-def _stack(pieces: list[Trials], header: Header, axis: tuple[float, int]) -> Trials:
-    """Join pieces on the given channels. The result's header has the input's band."""
-    if len(pieces) == 1:
-        data, mask = _align(pieces[0], header, axis)
-        codes = pieces[0].codes
-    else:
-        ends = np.cumsum([len(piece) for piece in pieces])
-        data = np.empty((ends[-1], len(header.ch_names), axis[1]))
-        mask = np.empty(data.shape[:2], bool)
-        for piece, end in zip(pieces, ends, strict=True):
-            rows = slice(end - len(piece), end)
-            data[rows], mask[rows] = _align(piece, header, axis)
-        known = [piece.codes for piece in pieces if piece.codes is not None]
-        codes = np.concatenate(known) if len(known) == len(pieces) else None
-    alive = mask.any(1)
-    if not alive.all():
+def _count_present(trials: Trials) -> int:
+    """Count the channels of the trial that has fewest, refusing one with none."""
+    counts = trials.mask.sum(1)
+    if not (fewest := int(counts.min())):
         raise ValueError(
-            f"No channel is left in trial {list_names(np.flatnonzero(~alive).tolist())}: every "
-            "one is bad, absent, flat or not finite (NaN or inf). Drop these trials."
+            f"No channel is left in trial {list_names(np.flatnonzero(counts == 0).tolist())}: "
+            "every one is bad, absent, flat or not finite (NaN or inf). Drop these trials."
         )
-    if any(piece.header is not header for piece in pieces):
-        header = replace(
-            header,
-            highpass=max(piece.header.highpass for piece in pieces),
-            lowpass=min(header.sfreq / 2, *(piece.header.lowpass for piece in pieces)),
-            rereferenced=pieces[0].header.rereferenced,
-        )
-    return Trials(data, mask, header, axis[0], codes)
+    return fewest
+
+
+def _measure_fullest(trials: Trials) -> tuple[Levels, int]:
+    """Measure the levels, taking the reference from the fullest trials; count their channels."""
+    counts = trials.mask.sum(1)
+    levels = measure_levels(trials.data, trials.mask)
+    if counts.min() < counts.max():
+        fullest = trials.mask & (counts == counts.max())[:, None]
+        levels = replace(levels, common_mode=measure_levels(trials.data, fullest).common_mode)
+    return _with_contrasts(levels, trials), int(counts.max())
+
+
+def _with_contrasts(levels: Levels, trials: Trials) -> Levels:
+    contrasts = measure_contrasts(trials.data, trials.mask, trials.header.sfreq)
+    return replace(levels, contrasts=contrasts)
+
+
+class OddPieceError(ValueError):
+    """One of a list of Epochs, at ``index``, differs from the others, as ``reason`` says."""
+
+    def __init__(self, index: int, reason: str) -> None:
+        super().__init__(index, reason)
+        self.index, self.reason = index, reason
+
+    def __str__(self) -> str:
+        return f"Item {self.index} of the list differs from the rest. {self.reason}"
+
+
+def _compare_pieces(pieces: Sequence[Trials], trials: Trials) -> None:
+    """Refuse a piece whose unit or reference is not that of the typical one."""
+    ends = np.cumsum([len(piece) for piece in pieces])
+    compared = [index for index, piece in enumerate(pieces) if len(piece) >= _FEWEST_COMPARED]
+    if len(compared) < 2:
+        return
+    measured = {
+        index: _measure_fullest(trials.select(slice(ends[index] - len(pieces[index]), ends[index])))
+        for index in compared
+    }
+    measured = {index: pair for index, pair in measured.items() if pair[1]}
+
+    def typical(level: str) -> int:
+        ranked = sorted(measured, key=lambda index: getattr(measured[index][0], level))
+        return ranked[(len(ranked) - 1) // 2]
+
+    if not measured:
+        return
+    by_size, by_mode = typical("amplitude"), typical("common_mode")
+    for index, (levels, n_present) in measured.items():
+        try:
+            check_unit(measured[by_size][0], levels, "in the others")
+            check_reference(
+                measured[by_mode][0],
+                levels,
+                n_fitted=max(measured[by_mode][1], n_present),
+                n_present=n_present,
+                flags=(pieces[by_mode].header.rereferenced, pieces[index].header.rereferenced),
+                other="in the others",
+            )
+        except ValueError as error:
+            raise OddPieceError(index, str(error)) from None

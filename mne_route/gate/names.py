@@ -15,10 +15,20 @@ _TEN_FIVE = re.compile(
     r"(N|FP|AFP|AFF?|F|FF[CT]|F[CT]|FCC|FTT|C|T|CCP|TTP|[CT]PP?|P|PPO|POO?|OI?|I)(Z|[1-9]|10)H?"
     r"|[AM][12]"
 )
+# Anterior temporal, sphenoidal, and Neuroscan's cerebellar sites.
+_OTHER_SITES = re.compile(r"(T|SP|CB)[12]")
+# "EEG Fp1-F7", "C3:M2", "C3A2", and "T8-P8-0" as MNE numbers a repeated name.
+PAIR = re.compile(
+    r"(?:EEG[\s_:.-]*)?([A-Z]+(?:Z|\d+)H?)\.*(?:\s*[-_:/–]\s*|\s*(?=[AM][12]))"
+    r"([A-Z]+(?:Z|\d+)H?)[\s.]*(?:-\d+)?"
+)
+# OpenBCI calls its electrodes "EXG Channel n"; BioSemi's "EXG1" is an external sensor.
 _NOT_EEG = re.compile(
-    r"EOG|ECG|EKG|EMG|EXG|STATUS|TRIG|MARKER|EVENT|ANNOTATION|PHOTIC|PLETH|SPO2|SAO2|GYRO|BATTERY"
-    r"|COUNTER|TIMESTAMP|(?<![A-Z])(STIM?|TRG|RESP\w*|GSR|EDA|PPG|TEMP\w*|ERG|ACC\w*|AUX|MISC|DC"
-    r"|PULSE|PLET|CHIN|EYE\w*|LOC|ROC|[HV]EO[LRU]?|[ILS]O[12])(?![A-Z])"
+    r"EOG|ECG|EKG|EMG|EXG(?![\s_]*CHANNEL)|STATUS|TRIG|MARK|EVENT|ANNOTATION|PHOTIC|PLETH|SPO2"
+    r"|SAO2|GYRO|BATTERY|COUNTER|STAMP|QUALITY|IMPEDANCE|SNOR|FLOW|THOR|ABD|INTERPOLATED|\$"
+    r"|(?<![A-Z])(STIM?|TRG|RESP\w*|GSR|EDA|PPG|TEMP\w*|ERG|ACC\w*|AUX|MISC|DC|PULSE|PLET|CHIN"
+    r"|EYE\w*|LOC|ROC|[HV]EO[LRU]?|[ILS]O[12]|[CE]Q|[LR]?LEGS?|TIB\w*|CHEST|TIME|CLOCK|SAMPLE|INDEX"
+    r"|PACKET|ANALOG|DIGITAL|OTHER|POW)(?![A-Z])"
 )
 
 
@@ -35,19 +45,41 @@ def list_names(names: Sequence[Any], most: int = 8) -> str:
     return ", ".join(repr(name) for name in names[:most]) + (", ..." * (len(names) > most))
 
 
+def is_electrode(name: str) -> bool:
+    """Tell whether a name, in any spelling, is that of a standard site or of a pair of them."""
+    pair = PAIR.fullmatch(name.strip().upper())
+    sites = map(canonical_name, pair.groups() if pair else [name.removeprefix("POL ")])
+    return all(_TEN_FIVE.fullmatch(site) or _OTHER_SITES.fullmatch(site) for site in sites)
+
+
 def locate(wanted: Sequence[str], available: Sequence[str]) -> np.ndarray:
-    """Find each wanted channel among the available ones; -1 marks an absent one."""
-    places: dict[str, list[int]] = {}
-    for index, name in enumerate(available):
-        places.setdefault(canonical_name(name), []).append(index)
-    found = [places.get(canonical_name(name), [-1]) for name in wanted]
-    for indices in found:
-        if len(indices) > 1:
+    """Find each wanted channel, by its exact name or else another spelling; -1 if absent."""
+    exact, taken = {name: index for index, name in enumerate(available)}, set(wanted)
+    spare = _group_spellings([name for name in available if name not in taken])
+    found = {name: exact[name] for name in wanted if name in exact}
+    for electrode, names in _group_spellings([n for n in wanted if n not in exact]).items():
+        if electrode in spare:
+            check_distinct(spare[electrode])
+            check_distinct(names)
+            found[names[0]] = exact[spare[electrode][0]]
+    return np.array([found.get(name, -1) for name in wanted], int)
+
+
+def _group_spellings(names: Sequence[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in dict.fromkeys(names):
+        groups.setdefault(canonical_name(name), []).append(name)
+    return groups
+
+
+def check_distinct(names: Sequence[str]) -> None:
+    """Refuse several channels that mean one electrode."""
+    for spellings in _group_spellings(names).values():
+        if len(spellings) > 1:
             raise ValueError(
-                f"Channels {list_names([available[i] for i in indices])} match the same "
-                "electrode, so the input is ambiguous. Drop or rename all but one."
+                f"Channels {list_names(spellings)} match the same electrode, so the input is "
+                "ambiguous. Choose channels by their exact names, or drop or rename all but one."
             )
-    return np.array([indices[0] for indices in found], int)
 
 
 def pick_channels(names: Sequence[str], types: Sequence[str], picks: Any = None) -> np.ndarray:
@@ -93,7 +125,7 @@ def pick_channels(names: Sequence[str], types: Sequence[str], picks: Any = None)
 
 
 def find_eeg(names: Sequence[str], types: Sequence[str]) -> list[int]:
-    """List the EEG channels. Names count too: EDF and BDF readers type nearly all as EEG."""
+    """List the channels that are typed as EEG, and not named as something else."""
     return [
         index
         for index, (name, kind) in enumerate(zip(names, types, strict=True))

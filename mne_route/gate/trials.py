@@ -10,6 +10,8 @@ from .header import Header
 # Filtering a constant leaves round-off, far below this share of a live channel's range.
 FLAT_SHARE = 1e-10
 
+EventId = tuple[tuple[str, int], ...]
+
 
 @dataclass(frozen=True)
 class Trials:
@@ -26,6 +28,11 @@ class Trials:
         Time of the first sample, in seconds.
     codes : ndarray of int, shape (n_epochs,) | None
         Event codes, where the input had any.
+    event_id : tuple of (str, int)
+        The names of the codes.
+    is_screened : bool
+        Whether the channels were chosen, and railed and interpolated ones masked, by an earlier
+        step. Later steps need not look again.
     """
 
     data: np.ndarray
@@ -33,9 +40,18 @@ class Trials:
     header: Header
     tmin: float
     codes: np.ndarray | None
+    event_id: EventId = ()
+    is_screened: bool = False
 
     def __len__(self) -> int:
         return len(self.data)
+
+    def name_events(self) -> np.ndarray | None:
+        """Give each trial's event name, shape (n_epochs,); None without events."""
+        if self.codes is None:
+            return None
+        name_of = {code: name for name, code in self.event_id}
+        return np.array([name_of.get(code, str(code)) for code in self.codes.tolist()])
 
     def select(self, index: Any) -> "Trials":
         """Keep some of the trials."""

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from sklearn.base import TransformerMixin
 
-from ..gate import GatedEstimator, TrialArray, Trials
+from ..gate import SHORTEST_TRIAL, GatedEstimator, TrialArray, Trials
 from .filling import fill_missing, fit_band_covariances
 
 
@@ -40,7 +40,7 @@ class GatedTransformer(TransformerMixin, GatedEstimator, auto_wrap_output_keys=N
         X : TrialArray, shape (n_epochs, n_fitted_channels, n_times)
             An array that carries the Info and the mask to the next step.
         """
-        return self._emit(self._process(self._conform(X)))
+        return self._emit(self._process(self._conform(X, shortest=SHORTEST_TRIAL)))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Do :meth:`fit` and :meth:`transform`, reading the input once."""

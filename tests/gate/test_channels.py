@@ -70,9 +70,18 @@ def test_a_bipolar_channel_is_another_channel(output, held_out):
 
 def test_two_channels_may_not_match_one_name(Estimator, output, held_out, rebuild):
     ambiguous = add_channels(rebuild, held_out, ["EEG C3-REF"])
-    for call in (output, Estimator().fit):
-        with pytest.raises(ValueError, match="'C3', 'EEG C3-REF' match the same"):
-            call(ambiguous)
+    with pytest.raises(ValueError, match="'C3', 'EEG C3-REF' match the same"):
+        Estimator().fit(ambiguous)
+    with pytest.raises(ValueError, match="'C3-M2', 'EEG C3-REF' match the same"):
+        output(ambiguous.rename_channels({"C3": "C3-M2"}))
+
+
+def test_exact_names_win_over_other_spellings(calibration, rebuild):
+    wider = add_channels(rebuild, calibration, ["C3-M1", "C3-M2"])
+    step = EpochsToArray(picks=["C3-M2", "C3-M1", "c4"]).fit(wider)
+    assert_array_equal(step.transform(wider), wider.get_data(["C3-M2", "C3-M1", "C4"]))
+    wider.drop_channels(["C3", "C3-M2"])
+    assert step.transform(wider).mask[0].tolist() == [False, True, True]
 
 
 def test_another_naming_scheme_is_refused(output, held_out, rebuild):

@@ -59,7 +59,7 @@ def test_a_plain_array_needs_its_rate(Estimator, calibration):
         Estimator(sfreq=100, info=calibration.info).fit(X, y)
 
 
-@pytest.mark.parametrize("cut", [np.s_[:, 1:], np.s_[..., 1:]])
+@pytest.mark.parametrize("cut", [np.s_[:, 1:], np.s_[..., :70], np.s_[..., [0] * 321]])
 def test_a_plain_array_must_keep_the_fitted_shape(output, held_out, cut):
     with pytest.raises(ValueError, match="fitted shape"):
         output(held_out.get_data()[cut])
