@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import deploy as deploy
 from . import evaluation as evaluation
+from . import io as io
 from . import viz as viz
 from .decoding import DMBEDNClassifier as DMBEDNClassifier
 from .decoding import TriRouterClassifier as TriRouterClassifier

@@ -1,12 +1,13 @@
 """The ``mne-route`` command. Nothing heavy loads before the arguments are read."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
-from warnings import catch_warnings, filterwarnings
 
 from .arguments import make_parser
+from .remedies import as_options
 from .terminal import printable
 
 __all__ = ["main"]
@@ -17,9 +18,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = [str(word) for word in (sys.argv[1:] if argv is None else argv)]
     args = make_parser().parse_args(argv)
     args.argv = argv
+    held: dict[str, None] = {}
+
+    def show(message: Any, category: type[Warning], *_: Any) -> None:
+        # What an output will lack is said before it is written. The rest waits for success, so
+        # that a failure is one line.
+        if category.__name__ == "FormatWarning":
+            _tell("warning", message)
+        else:
+            held[str(message)] = None
+
     try:
-        with import_module("mne").use_log_level("warning"), catch_warnings(record=True) as caught:
-            filterwarnings("ignore", "(?s)This filename .* does not conform to MNE")
+        with import_module("mne").use_log_level("warning"), warnings.catch_warnings():
+            warnings.filterwarnings("always", category=UserWarning, module="mne_route")
+            warnings.showwarning = show  # type: ignore[assignment]
             import_module(f"{__name__}.{args.command}").run(args)
     except BrokenPipeError:
         return 1
@@ -28,12 +40,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    # Held back until now, so that a failure is one line.
-    for message in dict.fromkeys(str(warning.message) for warning in caught):
+    for message in held:
         _tell("warning", message)
     return 0
 
 
 def _tell(kind: str, message: Any) -> None:
     line = " ".join(part.strip() for part in str(message).splitlines())
-    print(f"mne-route: {kind}: {printable(line)}", file=sys.stderr)
+    print(f"mne-route: {kind}: {printable(as_options(line))}", file=sys.stderr)

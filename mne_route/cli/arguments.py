@@ -68,12 +68,18 @@ def make_parser() -> argparse.ArgumentParser:
 
 def _add_files(add: Callable[..., Any]) -> None:
     add("files", nargs="+", type=Path, metavar="FILE", help="what MNE reads, or folders of it")
+    add("--reference", nargs="+", metavar="NAME", help="re-reference to these, or to the average")
+    _add_reading(add)
+
+
+def _add_reading(add: Callable[..., Any]) -> None:
     add("--montage", help="MNE's name for the cap, or a file of positions; 10-05 names need none")
+    add("--encoding", default="utf-8", help="that of EDF and BDF annotations (default: utf-8)")
 
 
 def _add_trials(add: Callable[..., Any]) -> None:
     _add_files(add)
-    add("--events", nargs="+", metavar="NAME", help="the classes: annotations or trigger codes")
+    add("--events", nargs="+", metavar="NAME", help="the classes: T1, a code, or left=1")
     add("--tmin", type=_SECONDS, help="seconds from the event (default: 0, or as epoched)")
     add("--tmax", type=_SECONDS, help="seconds from the event (default: 4, or as epoched)")
     add("--band", nargs=2, type=_HERTZ, metavar=("LOW", "HIGH"), help="Hz (default: each model's)")
@@ -119,7 +125,7 @@ def _add_evaluate(add: Callable[..., Any]) -> None:
         "--subjects",
         type=_pattern,
         metavar="REGEX",
-        help=r"the part of a path that names the subject, such as 'S\d+' (default: one subject)",
+        help=r"the part of a path that names the subject, such as 'S\d+' (default: BIDS, or one)",
     )
     add("--across-subjects", action="store_true", help="leave one subject out")
     add("--jobs", type=_number(int, 1, math.inf, "1 or more"), default=1, help="fits at once")
@@ -128,7 +134,9 @@ def _add_evaluate(add: Callable[..., Any]) -> None:
 
 def _add_denoise(add: Callable[..., Any]) -> None:
     add("input", type=Path, metavar="IN", help="a recording or epochs that MNE reads")
-    add("output", type=Path, metavar="OUT", help="ends in .fif, .edf, .vhdr or .set")
+    add("output", type=Path, metavar="OUT", help="ends in .fif, .edf, .bdf, .vhdr or .set")
+    _add_reading(add)
+    add("--channels", nargs="+", metavar="NAME", help="clean only these (default: all EEG)")
     add("--strength", type=_number(float, 0, 1, "0 to 1"), default=1.0, help="share to remove")
 
 

@@ -1,27 +1,26 @@
 """Compare the models on trials from files, and hand out the results."""
 
 from argparse import Namespace
-from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from ..evaluation import predict_missing, score_predictions
 from ..gate import fit_layout
+from ..io import TrialSet
+from ..io.outputs import staged
 from .folds import name_subjects, plan_folds
 from .models import has_positions, make_models
-from .outputs import staged, write_csv
-from .recordings import FileTrials, describe_trials
+from .recordings import describe_trials
 from .results import Results
+from .tables import write_csv
 from .terminal import say, wants_progress
 
 
-def compare(files: Sequence[FileTrials], args: Namespace, notice: str | None = None) -> None:
+def compare(files: TrialSet, args: Namespace, notice: str | None = None) -> None:
     """Cross-validate as ``args`` say; print the results, and write those that were asked for."""
     subjects = name_subjects(files, args.subjects)
     splits, held_out = plan_folds(files, subjects, args.folds, args.across_subjects)
-    epochs, y = [file.epochs for file in files], np.concatenate([file.labels for file in files])
-    layout, _ = fit_layout(epochs, picks=args.channels)
+    epochs, y = files.epochs, files.labels
+    layout, _ = fit_layout(epochs, picks=args.channels and "all")
     repairs = ["spline", "refit"] if has_positions(layout.header) else ["refit"]
     if "patch" in args.loss and "spline" not in repairs:
         raise ValueError("--loss patch needs every channel's position. Pass --montage.")
@@ -37,7 +36,7 @@ def compare(files: Sequence[FileTrials], args: Namespace, notice: str | None = N
         "y": y,
         "cv": splits,
         "subjects": subjects,
-        "picks": args.channels,
+        "picks": args.channels and "all",
         "random_state": args.seed,
         "n_jobs": args.jobs,
         "verbose": wants_progress(),

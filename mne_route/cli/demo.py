@@ -7,10 +7,10 @@ import numpy as np
 
 from ..datasets import simulate_motor_imagery
 from ..evaluation.inputs import name_events
+from ..io import FileTrials, TrialSet
+from ..io.outputs import check_outputs
 from .arguments import make_parser
 from .comparison import compare
-from .outputs import check_outputs
-from .recordings import FileTrials
 
 _NOTICE = (
     "SIMULATED DATA: left- and right-hand imagery with blinks and muscle activity. "
@@ -26,7 +26,7 @@ def run(args: Namespace) -> None:
         epochs = simulate_motor_imagery(40, blinks=0.3, muscle=0.3, random_state=number)
         onsets = epochs.events[:, 0] / epochs.info["sfreq"]
         path = Path(f"simulated run {number}")
-        files.append(FileTrials(path, epochs, np.asarray(name_events(epochs)), onsets, 0, False))
+        files.append(FileTrials(path, epochs, np.asarray(name_events(epochs)), onsets))
     defaults = make_parser().parse_args(["evaluate", "simulated"])
-    compare(files, Namespace(**vars(defaults) | vars(args)), _NOTICE)
+    compare(TrialSet(files), Namespace(**vars(defaults) | vars(args)), _NOTICE)
     print("\nOn your own recordings: mne-route evaluate FILE... --events NAME NAME")

@@ -2,21 +2,25 @@
 
 import re
 from collections.abc import Sequence
-from hashlib import blake2b
 
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
 from ..evaluation.protocols import Split, make_splits
-from .recordings import FileTrials
+from ..io import FileTrials
+from ..io.bids import find_subject
 
 _FEWEST_TO_TRAIN = 3
 
 
 def name_subjects(files: Sequence[FileTrials], pattern: re.Pattern[str] | None) -> list[str]:
-    """Give each file's subject: the pattern's last match in its path, or that match's group."""
+    """Give each file's subject: the pattern's last match in its path, or that match's group.
+
+    Without a pattern, BIDS names say who it is.
+    """
     if pattern is None:
-        return ["all"] * len(files)
+        named = [find_subject(file.path) or "" for file in files]
+        return named if all(named) else ["all"] * len(files)
     subjects = []
     for file in files:
         if not (matches := list(pattern.finditer(file.path.as_posix()))):
@@ -29,7 +33,6 @@ def plan_folds(
     files: Sequence[FileTrials], subjects: Sequence[str], n_folds: int, across: bool
 ) -> tuple[list[Split], str]:
     """Split the files' trials, taken in order, and say in words how."""
-    _refuse_copies(files)
     y = np.concatenate([file.labels for file in files])
     source = np.repeat(np.arange(len(files)), [len(file.labels) for file in files])
     subject_of = np.array(subjects)[source]
@@ -63,22 +66,9 @@ def plan_folds(
 
 def _keep_apart(train: np.ndarray, test: np.ndarray, file: FileTrials) -> np.ndarray:
     """Leave out the training trials that share samples with a test trial."""
-    if not file.is_continuous:
-        return train
     length = file.epochs.tmax - file.epochs.tmin - 0.5 / file.epochs.info["sfreq"]
-    starts = file.onsets[test]
+    starts = np.sort(file.onsets[test])
     before, after = (
         np.searchsorted(starts, file.onsets[train] + shift) for shift in (-length, length)
     )
     return train[before == after]
-
-
-def _refuse_copies(files: Sequence[FileTrials]) -> None:
-    seen: dict[bytes, FileTrials] = {}
-    for file in files:
-        digest = blake2b(np.ascontiguousarray(file.epochs.get_data(copy=False)).data).digest()
-        if (other := seen.setdefault(digest, file)) is not file:
-            raise ValueError(
-                f"{other.path} and {file.path} hold the same trials, so a model would be tested "
-                "on what it was trained on. Pass one of them."
-            )

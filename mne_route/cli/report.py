@@ -19,9 +19,9 @@ from sklearn import config_context
 
 from .. import __version__, viz
 from ..evaluation.metrics import METRICS
+from ..io import FileTrials
 from ..masks import KINDS
 from .insights import Section, look_inside
-from .recordings import FileTrials
 from .results import Results
 from .terminal import printable
 

@@ -9,7 +9,7 @@ import numpy as np
 # The samples inside such a span are padding.
 _SKIPPED = "bad_acq_skip"
 _SPLICE = re.compile(
-    r"(comment/)?("  # BrainVision puts this before the marks of other programs.
+    r"(comment/|bad interval/)?("  # BrainVision puts these before the marks of other programs.
     r"(bad|edge)[ _]boundary|edge"  # MNE
     r"|boundary|-99(\.0)?"  # EEGLAB
     r"|new segment|dc correction"  # BrainVision

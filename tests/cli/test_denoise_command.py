@@ -68,16 +68,15 @@ def test_never_overwrites_unasked(run, raw, output, existing):
 
 
 def test_a_failure_leaves_nothing_behind(run, raw, monkeypatch):
-    def fill_the_disk(self, path, **_):
+    def fill_the_disk(raw, scales, path):
         path.write_text("half")
-        path.with_suffix(".eeg").write_text("half")
         raise OSError("No space left on device")
 
     raw.rename_channels({"Cz": "too long a name for EDF"}).save("long.fif")
     Path("out.vhdr").write_text("mine")
     before = set(Path().iterdir())
     assert "Try a .fif" in run("denoise", "long.fif", "out.edf", status=1).err
-    monkeypatch.setattr(mne.io.BaseRaw, "export", fill_the_disk)
+    monkeypatch.setattr("mne_route.io.exporting._write_samples", fill_the_disk)
     assert "No space" in run("denoise", "long.fif", "out.vhdr", "--overwrite", status=1).err
     assert set(Path().iterdir()) == before
     assert Path("out.vhdr").read_text() == "mine"

@@ -168,7 +168,8 @@ def test_the_report_stands_alone_and_names_stay_text(run, make_raw):
     for seed, name in enumerate(names):
         make_raw(seed, events, 20).rename_channels({"Fp1": "<strike>"}).save(name)
     options = ("--tmax", 1.9, "--models", "pipeline", "dmbedn", "--missing", 0, 50, "--draws", 1)
-    outputs = ("--lose", "<strike>", "--report", "my report", "--csv", "scores.csv")
+    options += ("--channels", "all", "--lose", "<strike>")
+    outputs = ("--report", "my report", "--csv", "scores.csv")
     result = run("evaluate", *names, "--events", *events, *options, *outputs)
     assert "\x1b" not in result.raw
     page = Page("my report")

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import mne_route
-from mne_route.cli import main, predict
+from mne_route.cli import main
+from mne_route.io import predicting
 
 EVENTS = ("=left", 'right, "hand"')
 
@@ -48,7 +49,7 @@ def test_slides_over_a_recording_without_events(run, make_raw, model, monkeypatc
     assert "--every" in run("predict", model, "bare_raw.fif", status=1).err
     whole = pd.read_csv(StringIO(run("predict", model, "bare_raw.fif", "--every", 0.5).raw))
     np.testing.assert_allclose(whole["onset"], np.arange(0, 32.1, 0.5))
-    monkeypatch.setattr(predict, "_BATCH_SAMPLES", 50_000)
+    monkeypatch.setattr(predicting, "_BATCH_SAMPLES", 50_000)
     parts = pd.read_csv(StringIO(run("predict", model, "bare_raw.fif", "--every", 0.5).raw))
     pd.testing.assert_frame_equal(parts, whole, atol=1e-4)
 

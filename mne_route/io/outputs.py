@@ -1,15 +1,11 @@
 """Write files whole or not at all, and never over others unasked."""
 
-import csv
+import os
+import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-
-import pandas as pd
-
-from .terminal import printable
 
 
 def check_outputs(
@@ -22,12 +18,14 @@ def check_outputs(
     for path in wanted:
         if not path.parent.is_dir():
             raise FileNotFoundError(f"There is no folder {path.parent} to write {path.name} in.")
+        if not os.access(path.parent, os.W_OK):
+            raise PermissionError(f"The folder {path.parent} is read-only. Write to another.")
         if path.is_dir():
             raise IsADirectoryError(f"{path} is a folder. Give the name of a file.")
         if path.exists() and any(item.exists() and path.samefile(item) for item in inputs):
             raise ValueError(f"{path} is also the input. Write to another file.")
         if path.exists() and not overwrite:
-            raise FileExistsError(f"{path} exists. Pass --overwrite to replace it.")
+            raise FileExistsError(f"{path} exists. Pass overwrite=True to replace it.")
 
 
 @contextmanager
@@ -38,24 +36,10 @@ def staged(path: Path, overwrite: bool, inputs: Sequence[Path] = ()) -> Iterator
         # The named file goes last, so that it never points to parts that are not there yet.
         parts = sorted(Path(folder).iterdir(), key=lambda part: part.name == path.name)
         check_outputs([path.with_name(part.name) for part in parts], overwrite, inputs)
+        # Some writers make private files. A new one shows what is ordinary here.
+        (ordinary := Path(folder, ".ordinary")).touch()
         for part in parts:
-            part.replace(path.with_name(part.name))
-
-
-def _as_cell(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    # A spreadsheet would run these as formulas.
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
-
-
-def format_csv(table: pd.DataFrame) -> str:
-    """Give a table as CSV in which names stay text."""
-    table = table.round(6).map(_as_cell).rename(columns=_as_cell)
-    return table.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-
-
-def write_csv(table: pd.DataFrame, path: Path, overwrite: bool) -> None:
-    """Write a table as UTF-8 CSV."""
-    with staged(path, overwrite) as file:
-        file.write_text(format_csv(table), encoding="utf-8")
+            target = path.with_name(part.name)
+            with suppress(OSError):  # Memory sticks and some network drives have no modes.
+                shutil.copymode(target if target.exists() else ordinary, part)
+            part.replace(target)

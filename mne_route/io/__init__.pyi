@@ -1,0 +1,9 @@
+from .cleaning import denoise_file as denoise_file
+from .cutting import FileTrials as FileTrials
+from .finding import find_files as find_files
+from .losses import FormatWarning as FormatWarning
+from .predicting import predict_files as predict_files
+from .reading import read_recording as read_recording
+from .trials import TrialSet as TrialSet
+from .trials import read_trials as read_trials
+from .writing import write_recording as write_recording
