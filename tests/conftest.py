@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-from mne_route import DMBEDNClassifier, TriRouterClassifier
+from mne_route import CovarianceClassifier, DMBEDNClassifier, TriRouterClassifier
 from mne_route.datasets import simulate_motor_imagery
 
 settings.register_profile(
@@ -54,6 +54,13 @@ def held_out(simulate):
 
 @pytest.fixture(scope="session", params=[TriRouterClassifier, DMBEDNClassifier])
 def Classifier(request):
+    return request.param
+
+
+@pytest.fixture(
+    scope="session", params=[CovarianceClassifier, TriRouterClassifier, DMBEDNClassifier]
+)
+def AnyClassifier(request):
     return request.param
 
 

@@ -1,7 +1,5 @@
-"""The classifiers."""
+"""The classifiers. Each is imported on first use, so that the linear one needs no skorch."""
 
-from .adaptation import adapt
-from .dmbedn import DMBEDNClassifier
-from .trirouter import TriRouterClassifier
+import lazy_loader
 
-__all__ = ["DMBEDNClassifier", "TriRouterClassifier", "adapt"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,9 +7,10 @@ from typing import Any
 import torch
 from sklearn.pipeline import Pipeline
 
+from ..features.precision import single_precision
 from ..gate.levels import measure_levels
+from ..linear.alignment import choose_reference_trials, inertia
 from .base import GatedClassifier
-from .training_set import choose_reference_trials, inertia, summarise, take_spectra
 
 
 def adapt(model: Any, X: Any) -> Any:
@@ -17,7 +18,7 @@ def adapt(model: Any, X: Any) -> Any:
 
     Parameters
     ----------
-    model : TriRouterClassifier | DMBEDNClassifier | Pipeline
+    model : classifier | Pipeline
         Fitted. Of a pipeline, the last step is re-centred on what the others hand it.
     X : Epochs | list of Epochs | ndarray, shape (n_epochs, n_channels, n_times)
         Trials of all classes, in roughly equal numbers. Event codes are not read.
@@ -33,7 +34,7 @@ def adapt(model: Any, X: Any) -> Any:
         return adapted
     if not isinstance(model, GatedClassifier):
         raise TypeError(
-            "adapt takes a TriRouterClassifier, a DMBEDNClassifier, or a pipeline that ends in "
+            "adapt takes one of mne_route's classifiers, or a pipeline that ends in "
             f"one; got {type(model).__name__}."
         )
     trials, adapted = model._read(X), deepcopy(model)
@@ -41,9 +42,10 @@ def adapt(model: Any, X: Any) -> Any:
     adapted.layout_ = replace(
         model.layout_, levels=replace(model.layout_.levels, amplitude=amplitude)
     )
-    front_end, mask = adapted.module_.front_end, torch.tensor(trials.mask).float()
-    rows = choose_reference_trials(front_end, mask, torch.arange(len(trials)))
-    with torch.no_grad():
-        statistics = summarise(front_end, take_spectra(front_end, trials.data)[rows])
-        front_end.recentre(statistics, mask[rows], torch.ones(len(rows)), inertia(len(trials)))
+    features, mask = adapted.module_.features, torch.tensor(trials.mask).float()
+    rows = choose_reference_trials(features, mask, torch.arange(len(trials)))
+    with torch.no_grad(), single_precision():
+        spectra = features.spectrum.transform(trials.data)[rows]
+        statistics, weights = features.summarise_many(spectra), torch.ones(len(rows))
+        features.recentre(spectra, statistics, mask[rows], weights, inertia(len(trials)))
     return adapted

@@ -1,7 +1,6 @@
-"""What the two classifiers share: the gate, the band, labels, groups and prediction."""
+"""What the classifiers share: input, labels, features, the linear model and prediction."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,16 +9,42 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from torch import Tensor
 
+from ..features.base import Setting
+from ..features.paradigms import PARADIGMS
+from ..features.planning import cut_crops, fit_gain, measure_band, plan_features
+from ..features.precision import single_precision
+from ..features.spectrum import to_chunks
 from ..gate import GatedEstimator, Trials
-from ..nn.front_end import FrontEnd
-from ..training import resolve_device
-from .labels import encode_groups, encode_labels, read_labels
-from .planning import check_shape, measure_band, plan_front_end
-from .pretrained import inherit_readout, load_source
-from .readout import fit_readout
-from .training_set import TrainingSet, take_spectra, to_chunks
+from ..linear.alignment import AlignedTrials
+from ..linear.fit import LinearFit, fit_linear
+from ..linear.targets import Targets
+from ..linear.validation import assign_folds
+from ..training.seeding import initialise, make_generator
+from .labels import encode_groups, encode_labels, find_recorded, read_labels
+from .module import DecodingModule
+from .parameters import check_option, weigh_trials
+from .pretrained import inherit_linear, load_source
 
-_SHIFTS = (0.0, -1.0, -0.5, 0.5, 1.0)
+
+@dataclass(frozen=True)
+class Calibration:
+    """What a fit works from.
+
+    Attributes
+    ----------
+    trials : AlignedTrials
+    targets : Targets
+    groups : ndarray of int, shape (n_epochs,)
+    source : GatedClassifier | None
+        The saved model to fine-tune.
+    generator : torch.Generator
+    """
+
+    trials: AlignedTrials
+    targets: Targets
+    groups: np.ndarray
+    source: Any
+    generator: torch.Generator
 
 
 class GatedClassifier(ClassifierMixin, GatedEstimator):
@@ -27,15 +52,16 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
 
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    l_freq: float | None
-    h_freq: float | None
+    l_freq: float | str | None
+    h_freq: float | str | None
+    paradigm: str
+    class_weight: Any
     max_shift: float
     pretrained: Any
     random_state: Any
-    device: str
     module_: Any
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
         """Train, forgetting any earlier fit.
 
         Parameters
@@ -45,6 +71,8 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
             Labels. None takes the event codes.
         groups : array-like, shape (n_epochs,) | None
             Each trial's person or day. Groups are aligned, and kept whole in validation.
+        sample_weight : array-like, shape (n_epochs,) | None
+            How much each trial counts beside the others. Zero leaves it out.
 
         Returns
         -------
@@ -52,8 +80,8 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
         """
         before = dict(vars(self))
         try:
-            with torch.no_grad():
-                self._fit(X, y, groups)
+            with torch.no_grad(), single_precision():
+                self._fit(X, y, groups, sample_weight)
         except BaseException:
             self.__dict__ = before
             raise
@@ -81,59 +109,72 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
         """Give the accuracy against ``y`` or, without it, against the event codes."""
         trials = self._read(X)
         predicted = self.classes_[self._probabilities(trials).argmax(1)]
-        return accuracy_score(read_labels(y, trials), predicted, sample_weight=sample_weight)
+        labels = read_labels(y, trials, self.classes_)
+        return accuracy_score(labels, predicted, sample_weight=sample_weight)
 
     def _check_parameters(self) -> None:
+        check_option("paradigm", self.paradigm, list(PARADIGMS))
+
+    def _configure(self, setting: Setting) -> dict[str, Any]:
+        """Give the arguments of :class:`DecodingModule`."""
+        features = plan_features(setting, PARADIGMS[self.paradigm], self._has_linear)
+        linear: dict[str, Any] | None = {} if self._has_linear else None
+        return {"features": features, "n_classes": len(self.classes_), "linear": linear}
+
+    def _train(self, module: DecodingModule, data: Calibration) -> None:
         raise NotImplementedError
 
-    def _train(self, plan: dict[str, Any], prepare: "Prepare", source: Any) -> Any:
-        """Build the network on ``plan``, ``prepare`` its front end, train, and return it."""
-        raise NotImplementedError
+    @property
+    def _has_linear(self) -> bool:
+        return True
 
-    def _fit(self, X: Any, y: Any, groups: Any) -> None:
+    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> None:
         self._check_parameters()
-        resolve_device(self.device)
-        source = load_source(self.pretrained, type(self))
-        whole = self._fit_gate(X)
-        self.classes_, labels = encode_labels(read_labels(y, whole))
-        groups = encode_groups(groups, len(whole))
-        crops = self._cut_crops(whole)
-        freqs, occupied = measure_band(crops[0], self.l_freq, self.h_freq)
-        n_stacked = source and source.module_.config["front_end"]["n_stacked"]
-        band = (float(freqs[occupied][0]), float(freqs[occupied][-1]))
-        plan = plan_front_end(crops[0], band, n_stacked)
-        self.band_, self.bands_ = plan["band"], plan["rhythms"]
+        source, generator = load_source(self.pretrained), make_generator(self.random_state)
+        whole, targets, groups = self._read_training(X, y, groups, sample_weight)
+        crops = cut_crops(whole, self.max_shift)
+        self.layout_ = replace(self.layout_, tmin=crops[0].tmin, n_times=crops[0].data.shape[2])
 
-        def prepare(front_end: FrontEnd, generator: torch.Generator, single: bool) -> TrainingSet:
-            spectrum = front_end.spectrum
-            inside = np.interp(spectrum.freqs.numpy(), freqs, occupied) >= 0.5
-            spectrum.gain.copy_(torch.tensor(inside / (self.layout_.levels.amplitude or 1.0)))
-            spectra = [take_spectra(front_end, crop.data) for crop in crops]
-            scale = spectra[0].abs().square().mean(-1)[torch.tensor(whole.mask)].median().rsqrt()
-            spectrum.gain *= scale
-            spectra = [part * scale for part in spectra]
-            return TrainingSet(front_end, spectra, whole.mask, labels, groups, generator, single)
+        paradigm = PARADIGMS[self.paradigm]
+        edges = zip((self.l_freq, self.h_freq), paradigm.band, strict=True)
+        asked: list[Any] = [default if edge == "auto" else edge for edge, default in edges]
+        freqs, occupied = measure_band(crops[0], *asked)
+        self.band_ = paradigm.trim((float(freqs[occupied][0]), float(freqs[occupied][-1])))
+        inherited = source.module_.plan["features"]["kinds"] if source else {}
+        config = self._configure(Setting(crops[0], targets.labels.numpy(), self.band_, inherited))
+        module = initialise(lambda: DecodingModule(**config), generator)
+        module.log_prior.copy_(targets.log_prior)
 
-        self.module_ = self._train(plan, prepare, source)
+        features, mask = module.features, torch.tensor(whole.mask).float()
+        passed = np.interp(features.spectrum.freqs.numpy(), freqs, occupied) >= 0.5
+        spectra = fit_gain(features.spectrum, crops, passed, self.layout_.levels.amplitude or 1.0)
+        for kind in features.kinds:
+            kind.fit(spectra[0], mask, targets.labels)
+        trials = AlignedTrials(features, spectra, mask, targets.labels, torch.tensor(groups))
+        self._train(module, Calibration(trials, targets, groups, source, generator))
+        self.module_ = module.eval()
 
-    def _cut_crops(self, whole: Trials) -> list[Trials]:
-        """Narrow the layout by ``max_shift`` at each end, and cut that window at each shift."""
-        if not self.max_shift >= 0:
-            raise ValueError(f"max_shift must be 0 or more seconds, got {self.max_shift!r}.")
-        sfreq, (_, n_channels, n_times) = whole.header.sfreq, whole.data.shape
-        margin = round(self.max_shift * sfreq)
-        n_times = max(0, n_times - 2 * margin)
-        check_shape(n_channels, n_times, sfreq)
-        tmin = whole.tmin + margin / sfreq
-        self.layout_ = replace(self.layout_, tmin=tmin, n_times=n_times)
-        starts = dict.fromkeys(round(margin * (1 + shift)) for shift in _SHIFTS)
-        return [replace(whole, data=whole.data[..., s : s + n_times], tmin=tmin) for s in starts]
+    def _read_training(
+        self, X: Any, y: Any, groups: Any, sample_weight: Any
+    ) -> tuple[Trials, Targets, np.ndarray]:
+        whole = self._fit_gate(X, keep_empty=True)
+        labels, groups = read_labels(y, whole), encode_groups(groups, len(whole))
+        weights = weigh_trials(labels, sample_weight, self.class_weight) * find_recorded(whole)
+        if not (kept := weights > 0).all():
+            whole, labels, weights = whole.select(kept), labels[kept], weights[kept]
+            groups = encode_groups(groups[kept], len(whole))
+        self.classes_, encoded = encode_labels(labels)
+        return whole, Targets.from_labels(encoded, weights), groups
 
-    def _fit_readout(
-        self, front_end: FrontEnd, data: TrainingSet, source: Any, used: Tensor | None = None
-    ) -> Tensor:
-        inherited = source and inherit_readout(source, front_end, self.ch_names_, self.classes_)
-        return fit_readout(front_end, data, inherited, used)
+    def _fit_linear(self, module: DecodingModule, data: Calibration, spared: Tensor) -> LinearFit:
+        assert module.linear is not None
+        fold = assign_folds(data.targets.labels.numpy(), data.groups, 2)
+        inherited = inherit_linear(data.source, module.features, self.ch_names_, self.classes_)
+        generator = make_generator(self.random_state)
+        fit = fit_linear(data.trials, data.targets, fold, spared, inherited, generator)
+        module.linear.weight.copy_(fit.weight)
+        module.linear.confidence.values.copy_(fit.confidence[:, None])
+        return fit
 
     def _read(self, X: Any) -> Trials:
         trials = self._conform(X, crop=True)
@@ -148,45 +189,33 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
         return trials
 
     def _probabilities(self, trials: Trials) -> np.ndarray:
-        probabilities = self._run(self.module_.forward, trials)
+        probabilities = self._run(trials)
         return probabilities / probabilities.sum(1, keepdims=True)
 
-    @staticmethod
-    def _run(method: Callable[[Tensor, Tensor | None], Tensor], trials: Trials) -> np.ndarray:
-        """Apply one of the network's methods to the trials."""
+    def _run(self, trials: Trials, output: str | None = None) -> np.ndarray:
+        """Give the trials' probabilities, or another of the module's outputs."""
+
+        def call(x: Tensor, mask: Tensor | None) -> np.ndarray:
+            if output is None:
+                return self.module_(x, mask).numpy()
+            return self.module_(x, mask, explain=True)[1][output].numpy()
+
         outputs = []
         with torch.inference_mode():
             for rows, x in to_chunks(trials.data):
                 mask = trials.mask[rows]
                 if mask.all():
-                    outputs.append(method(x, None).numpy())
+                    outputs.append(call(x, None))
                     continue
                 # Intact trials keep their own route, so that no neighbour alters their rounding.
                 intact = mask.all(1)
                 chosen = torch.tensor(intact)
-                damaged = method(x[~chosen], torch.tensor(mask[~intact]).float()).numpy()
+                damaged = call(x[~chosen], torch.tensor(mask[~intact]).float())
                 outputs.append(np.empty((len(x), *damaged.shape[1:])))
                 outputs[-1][~intact] = damaged
                 if intact.any():
-                    outputs[-1][intact] = method(x[chosen], None).numpy()
+                    outputs[-1][intact] = call(x[chosen], None)
         return np.concatenate(outputs, dtype=float)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "module_")
-
-
-Prepare = Callable[[FrontEnd, torch.Generator, bool], TrainingSet]
-
-
-def check_subset(name: str, chosen: str | Sequence[str], allowed: Sequence[str]) -> list[str]:
-    """Give a non-empty choice among ``allowed``, in their order."""
-    names = [chosen] if isinstance(chosen, str) else list(chosen)
-    if not names or not set(names) <= set(allowed):
-        raise ValueError(f"{name} must be one or more of {tuple(allowed)}, got {chosen!r}.")
-    return [item for item in allowed if item in names]
-
-
-def check_option(name: str, chosen: Any, allowed: Sequence[Any]) -> None:
-    """Refuse a value that is not among ``allowed``."""
-    if chosen not in allowed:
-        raise ValueError(f"{name} must be one of {tuple(allowed)}, got {chosen!r}.")

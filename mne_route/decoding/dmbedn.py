@@ -9,28 +9,39 @@ import numpy as np
 import torch
 from sklearn.utils import check_scalar
 
-from ..gate.names import locate
+from ..features.base import Setting
+from ..linear.confidence import NETWORK_DOUBT, fit_confidence
 from ..nn.attention import ATTENTIONS
-from ..nn.dmbedn import BRANCHES, FUSIONS, DMBEDNBackbone, DMBEDNNet
-from ..training import initialise, make_generator
-from .base import GatedClassifier, Prepare, check_option, check_subset
-from .dmbedn_training import train_dmbedn
+from ..nn.dmbedn import BRANCHES, FUSIONS
+from .docs import fill_doc
+from .held_out import HeldOut
+from .network import NetworkClassifier
+from .parameters import check_option, check_subset
 
-_MAX_WINDOWS = 9
+_MAX_WINDOWS, _LR, _DROPOUT = 9, 0.01, 0.25
+_TEMPORAL = {"n_kernels": 1, "lags": (-0.2, 0.2), "n_taps": None, "n_steps": 12, "reach": 1}
 
 
-class DMBEDNClassifier(GatedClassifier):
-    """Decode motor imagery with three branches, weighted anew for each trial.
+@fill_doc
+class DMBEDNClassifier(NetworkClassifier):
+    """Decode with three branches, weighted anew for each trial.
 
     The branches read time, time and frequency, and the classical rhythms [1]_.
 
     Parameters
     ----------
-    l_freq, h_freq : float | None
-        The band to decode, in Hz. Waves below 4 Hz carry eye movements and responses to the
-        cue, so they are read only if asked for.
+    %(band)s
+    %(linear)s
     branches : sequence of str
         Any of ``"temporal"``, ``"time_frequency"`` and ``"rhythm"``.
+    width : int
+        The length of each branch's vector, and the temporal branch's number of filters. Even.
+    n_sources : int
+        Spatial filters for each rhythm, for the Gabor filters, and for phase-locked responses.
+    n_layers : int
+        The depth of the temporal convolutional network.
+    n_gabors : int
+        The number of Gabor filters.
     n_windows : int
         The temporal branch's overlapping windows, from 1 to 9.
     attention : {"adaptive", "se", "cbam", "multi-head", "none"}
@@ -43,36 +54,15 @@ class DMBEDNClassifier(GatedClassifier):
         Weights for each trial; one learned set; ``fixed_weights``; equal ones; or concatenation.
     fixed_weights : sequence of float
         For ``fusion="fixed"``: the temporal, time-frequency and rhythm branch's weights.
-    n_passes : int
-        Passes over the training trials.
-    max_shift : float
-        For sliding windows: train on crops shifted by up to this many seconds either way. The
-        model's window is then that much shorter than the training trials at each end.
-    pretrained : path-like | None
-        A file from :func:`mne_route.save` to fine-tune.
-    picks : str | slice | list | None
-        Channel types, names or indices. None takes the EEG channels.
-    sfreq : float | None
-        The sampling rate of plain arrays, in Hz.
-    info : mne.Info | None
-        Describes plain arrays, in place of ``sfreq``.
-    device : str
-        Where to train: ``"auto"``, ``"cpu"`` or ``"cuda"``. Prediction runs on the CPU.
-    random_state : int | RandomState | None
-        Seeds everything.
-    verbose : bool | str | int | None
-        MNE's log level. A long fit shows a progress bar at ``"info"``.
+    %(training)s
+    %(fitting)s
+    %(input)s
 
     Attributes
     ----------
-    classes_ : ndarray, shape (n_classes,)
-    band_ : tuple of float
-        The band in use: what was asked for, less what the training data lacked.
-    bands_ : dict
-        Name and edges of the rhythm branch's bands.
+    %(fitted)s
+    %(trained)s
     branches_ : list of str
-    loss_curve_ : list of float
-    module_ : torch.nn.Module
 
     References
     ----------
@@ -80,19 +70,32 @@ class DMBEDNClassifier(GatedClassifier):
            preliminary clinical validation", Frontiers in Neuroscience.
     """
 
+    _masking = (0.25, False)
+
     def __init__(
         self,
-        l_freq: float | None = 4.0,
-        h_freq: float | None = 40.0,
+        l_freq: float | str | None = "auto",
+        h_freq: float | str | None = "auto",
         *,
+        paradigm: str = "rhythm",
+        linear: bool = True,
         branches: Sequence[str] = BRANCHES,
+        width: int = 24,
+        n_sources: int = 4,
+        n_layers: int = 2,
+        n_gabors: int = 8,
         n_windows: int = 3,
         attention: str = "adaptive",
         learn_gabor: bool = True,
         band_attention: bool = True,
         fusion: str = "dynamic",
         fixed_weights: Sequence[float] = (0.5, 0.25, 0.25),
-        n_passes: int = 12,
+        n_passes: int | None = None,
+        lr: float | None = None,
+        batch_size: int = 48,
+        optimizer: Any = None,
+        callbacks: Any = None,
+        class_weight: Any = None,
         max_shift: float = 0.0,
         pretrained: Any = None,
         picks: Any = None,
@@ -104,7 +107,13 @@ class DMBEDNClassifier(GatedClassifier):
     ) -> None:
         self.l_freq = l_freq
         self.h_freq = h_freq
+        self.paradigm = paradigm
+        self.linear = linear
         self.branches = branches
+        self.width = width
+        self.n_sources = n_sources
+        self.n_layers = n_layers
+        self.n_gabors = n_gabors
         self.n_windows = n_windows
         self.attention = attention
         self.learn_gabor = learn_gabor
@@ -112,6 +121,11 @@ class DMBEDNClassifier(GatedClassifier):
         self.fusion = fusion
         self.fixed_weights = fixed_weights
         self.n_passes = n_passes
+        self.lr = lr
+        self.batch_size = batch_size
+        self.optimizer = optimizer
+        self.callbacks = callbacks
+        self.class_weight = class_weight
         self.max_shift = max_shift
         self.pretrained = pretrained
         self.picks = picks
@@ -124,89 +138,75 @@ class DMBEDNClassifier(GatedClassifier):
     def get_fusion_weights(self, X: Any) -> np.ndarray:
         """Give each trial's weights on ``branches_``, shape (n_epochs, n_branches)."""
         trials = self._read(X)
-        if self.module_.encoder.fusion == "concat":
+        if self.module_.network.encoder.fusion == "concat":
             raise ValueError("fusion='concat' has no fusion weights.")
-        return self._run(self.module_.fusion_weights, trials)
+        return self._run(trials, "fusion")
 
     def get_embeddings(self, X: Any) -> np.ndarray:
-        """Give the fused vector that is classified, shape (n_epochs, n_features)."""
+        """Give the fused vector that is classified, shape (n_epochs, n_features).
+
+        With a linear model, its class scores come first, and each part is scaled by its weight.
+        """
         trials = self._read(X)
-        return self._run(self.module_.embed, trials)
+        embedding, (for_linear, for_network) = self._run(trials, "embedding"), self.module_.blend
+        if not for_linear:
+            return embedding
+        return np.hstack([for_linear * self._run(trials, "linear")[:, 0], for_network * embedding])
 
     def get_gabor_filters(self) -> tuple[np.ndarray, np.ndarray]:
         """Give the Gaussian filters' centres and standard deviations in Hz, each (n_filters,)."""
         self._check_fitted()
         if "time_frequency" not in self.branches_:
             raise ValueError("The Gabor filters belong to the 'time_frequency' branch: add it.")
-        shape = self.module_.encoder.branches["time_frequency"].log_shape
+        shape = self.module_.network.encoder.branches["time_frequency"].log_shape
         centres, widths = shape.detach().exp()[..., 0].double().numpy()
         return centres, widths
 
-    def _make_backbone(self, plan: dict[str, Any]) -> DMBEDNBackbone:
-        self._check_parameters()
-        return DMBEDNBackbone(plan, self._options())
-
     def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_subset("branches", self.branches, BRANCHES)
         check_option("attention", self.attention, list(ATTENTIONS))
         check_option("fusion", self.fusion, FUSIONS)
         check_scalar(self.n_windows, "n_windows", Integral, min_val=1, max_val=_MAX_WINDOWS)
-        check_scalar(self.n_passes, "n_passes", Integral, min_val=1)
+        for name in ("width", "n_sources", "n_layers", "n_gabors"):
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
+        if self.width % 2:
+            raise ValueError(f"width must be even, for attention's two heads; got {self.width}.")
         if np.shape(self.fixed_weights) != (len(BRANCHES),) or min(self.fixed_weights) <= 0:
             raise ValueError(f"fixed_weights must be 3 positive numbers, got {self.fixed_weights}.")
 
     def _options(self) -> dict[str, Any]:
         branches = check_subset("branches", self.branches, BRANCHES)
+        n_sources = int(self.n_sources)
+        gabor = {"n_sources": n_sources, "n_filters": int(self.n_gabors), "n_steps": 4}
+        temporal = _TEMPORAL | {"n_layers": int(self.n_layers), "n_locked": n_sources}
         return {
             "branches": branches,
+            "width": int(self.width),
             "n_windows": int(self.n_windows),
             "attention": self.attention,
             "learn_gabor": bool(self.learn_gabor),
             "band_attention": bool(self.band_attention),
             "fusion": self.fusion,
             "fixed_weights": [float(self.fixed_weights[BRANCHES.index(b)]) for b in branches],
+            "sizes": dict(zip(BRANCHES, (temporal, gabor, {"n_sources": n_sources}), strict=True)),
+            "dropout": _DROPOUT,
         }
 
-    def _train(self, plan: dict[str, Any], prepare: Prepare, source: Any) -> DMBEDNNet:
-        generator, options = make_generator(self.random_state), self._options()
+    def _describe_network(self, setting: Setting) -> tuple[str, dict[str, Any]]:
+        options = self._options()
         self.branches_ = options["branches"]
-        net = initialise(lambda: DMBEDNNet(plan, len(self.classes_), options), generator)
-        if source is not None:
-            self._inherit_encoder(net, source)
-        front_end = net.front_end
-        data = prepare(front_end, generator, False)
-        owners = [self._branch_of(view) for view in front_end.view_names]
-        owned = torch.tensor([[owner == branch for owner in owners] for branch in self.branches_])
-        readout = self._fit_readout(front_end, data, source, owned.any(0))
-        by_branch = owned.repeat_interleave(torch.tensor(front_end.view_sizes), 1)[:, None]
-        self.loss_curve_ = train_dmbedn(
-            net,
-            data,
-            readout[:, None] * by_branch,
-            self.n_passes,
-            device=self.device,
-            verbose=self.verbose,
-        )
-        return net
+        return "dmbedn", {"rhythms": self.bands_, "options": options}
 
-    def _branch_of(self, view: str) -> str | None:
-        if view.startswith("window"):
-            return "temporal" if self.n_windows > 1 else None
-        if view.startswith("wave"):
-            return "temporal"
-        return "time_frequency" if view == "stack" else "rhythm"
+    def _default_lr(self) -> float:
+        return _LR
 
-    def _inherit_encoder(self, net: DMBEDNNet, source: "DMBEDNClassifier") -> None:
-        """Start from the source's weights wherever they still mean the same."""
-        state, old = net.encoder.state_dict(), source.module_.encoder.state_dict()
-        index = torch.tensor(locate(self.ch_names_, source.ch_names_))
-        old["spatial"] = old["spatial"][:, index] * (index >= 0)
-        # Which branch to trust, and where the filters lie, is decided on the new data.
-        kept = [name for name in state if name.startswith(("spatial", "branches"))]
-        for name in kept:
-            same_band = source.band_ == self.band_ or "log_shape" not in name
-            if name in old and old[name].shape == state[name].shape and same_band:
-                state[name].copy_(old[name])
-        head = source.module_.head
-        if source.classes_.tolist() == self.classes_.tolist() and head.shape == net.head.shape:
-            net.head.copy_(head)
+    def _calibrate(self, held_out: HeldOut) -> None:
+        def log_factor(rate: float) -> torch.Tensor:
+            rows, mask = held_out.draw(rate)
+            scores = held_out.ask_network(rows, mask)["raw"][:, 0]
+            return fit_confidence(scores, held_out.data.targets, rows, NETWORK_DOUBT).log()
+
+        network: Any = held_out.module.network
+        intact, halved = log_factor(0.0), log_factor(0.5)
+        network.confidence.copy_(torch.stack([intact, 2 * (halved - intact)]))

@@ -1,13 +1,11 @@
 """Calibrate TriRouter's router on trials that its paths did not train on."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 
-from ..nn.trirouter import Router
-from .readout import fit_confidence
-from .training_set import TrainingSet
+from ..linear.confidence import NETWORK_DOUBT, fit_confidence
+from ..nn.trirouter import TriRouterNet
+from .held_out import HeldOut
 
 ROUTINGS = ("both", "validation", "prior", "uniform")
 
@@ -15,51 +13,36 @@ ROUTINGS = ("both", "validation", "prior", "uniform")
 _HOME_RATES = {"discriminative": 0.0, "mask_robust": 0.45, "compensation": 0.9}
 _PRIOR_WIDTH = 0.35
 _TEMPERATURE = 0.05
-_N_SCORES = 240  # For each anchor: small sets are masked several times, large ones sampled.
 
 
-def calibrate(
-    router: Router,
-    score: Callable[[Tensor, Tensor], Tensor],
-    data: TrainingSet,
-    paths: list[str],
-    routing: str,
-    inherited: bool,
-) -> Tensor:
-    """Fill the router's table.
+def calibrate(network: TriRouterNet, held_out: HeldOut, routing: str) -> Tensor:
+    """Fill in each path's weight and confidence at the router's anchors.
 
     Parameters
     ----------
-    router : Router
-    score : callable
-        ``score(rows, mask)`` gives ``(n_paths, n_rows, n_classes)`` scores from members that
-        never trained on those trials.
-    data : TrainingSet
-    paths : list of str
+    network : TriRouterNet
+    held_out : HeldOut
     routing : str
         One of ``ROUTINGS``.
-    inherited : bool
-        Whether the scores rest on a saved model, whose confidence a few trials should not overrule.
 
     Returns
     -------
     accuracy : Tensor, shape (n_anchors, n_paths)
     """
-    rows = data.shuffle(1, data.held_out)[0][: 2 * _N_SCORES]
-    rows = rows.repeat(min(4, max(1, _N_SCORES // len(rows))))
-    labels, accuracies, factors = data.labels[rows], [], []
-    doubt = 0.3 if inherited else 1.5
-    for rate in router.anchors.tolist():
-        scores = torch.cat([score(p, data.draw_masks(p, rate)) for p in data.split(rows)], 1)
-        factor = fit_confidence(scores, labels, data.log_prior, len(rows.unique()), doubt)
-        predicted = (scores * factor[:, None, None] + data.log_prior).argmax(-1)
-        accuracies.append((predicted == labels).float().mean(1))
-        factors.append(factor)
+    targets, anchors = held_out.data.targets, network.router.anchors
+    accuracies, factors = [], []
+    for rate in anchors.tolist():
+        rows, mask = held_out.draw(rate)
+        scores = held_out.ask_network(rows, mask)["raw"].transpose(0, 1)
+        factors.append(fit_confidence(scores, targets, rows, NETWORK_DOUBT))
+        predicted = (scores * factors[-1][:, None, None] + targets.log_prior).argmax(-1)
+        weights = targets.weights[rows]
+        accuracies.append((predicted == targets.labels[rows]).float() @ weights / weights.sum())
     accuracy = torch.stack(accuracies)
-    homes = torch.tensor([_HOME_RATES[path] for path in paths])
-    log_prior = -0.5 * ((router.anchors[:, None] - homes) / _PRIOR_WIDTH) ** 2
+    homes = torch.tensor([_HOME_RATES[path] for path in network.paths])
+    log_prior = -0.5 * ((anchors[:, None] - homes) / _PRIOR_WIDTH) ** 2
     merit = (routing in ("both", "validation")) * accuracy / _TEMPERATURE
     merit = merit + (routing in ("both", "prior")) * log_prior
-    router.table.copy_(torch.stack([merit.softmax(1), torch.stack(factors)], 1))
-    router.log_prior.copy_(data.log_prior[:, None])
+    network.router.values.copy_(merit.softmax(1))
+    network.confidence.values.copy_(torch.stack(factors))
     return accuracy

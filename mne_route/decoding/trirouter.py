@@ -1,8 +1,7 @@
 """The TriRouter estimator."""
 
 from collections.abc import Sequence
-from copy import deepcopy
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import mne
@@ -11,27 +10,31 @@ import torch
 from sklearn.utils import check_scalar
 from torch import nn
 
-from ..nn.trirouter import PATHS, TriRouterNet
-from ..training import initialise, make_generator
-from .base import GatedClassifier, Prepare, check_option, check_subset
+from ..features.base import Setting
+from ..nn.losses import DecodingLoss
+from ..nn.trirouter import PATHS
 from .dmbedn import DMBEDNClassifier
+from .docs import fill_doc
+from .held_out import HeldOut
+from .network import NetworkClassifier
+from .parameters import check_option, check_subset
 from .routing import ROUTINGS, calibrate
-from .trirouter_training import PathTrainer
 
-_PASSES, _BACKBONE_PASSES = 6, 60
+_SHALLOW = {"n_sources": 24, "n_locked": 4, "n_steps": 12, "kernel_seconds": 0.4, "dropout": 0.25}
+_LR, _BACKBONE_LR, _BACKBONE_PASSES = 0.02, 0.005, 60
 
 
-class TriRouterClassifier(GatedClassifier):
-    """Decode motor imagery with any subset of the electrodes, from one fit.
+@fill_doc
+class TriRouterClassifier(NetworkClassifier):
+    """Decode with any subset of the electrodes, from one fit.
 
-    Three paths specialise in intact input, random loss and heavy loss. A router mixes their
+    Three networks specialise in intact input, random loss and heavy loss. A router mixes their
     probabilities by the share of channels that each trial lacks [1]_.
 
     Parameters
     ----------
-    l_freq, h_freq : float | None
-        The band to decode, in Hz. Waves below 4 Hz carry eye movements and responses to the
-        cue, so they are read only if asked for.
+    %(band)s
+    %(linear)s
     paths : sequence of str
         Any of ``"discriminative"``, ``"mask_robust"`` and ``"compensation"``.
     routing : {"both", "validation", "prior", "uniform"}
@@ -42,41 +45,20 @@ class TriRouterClassifier(GatedClassifier):
         Increasing missing rates, from 0 to below 1, at which the router is calibrated.
     backbone : torch.nn.Module | DMBEDNClassifier | None
         Maps ``(batch, n_channels, n_times)`` to ``(batch, ...)`` features. Each path trains its
-        own copy, on band-passed input of unit scale. None uses the built-in covariance
-        features; a ``DMBEDNClassifier`` keeps them beside its branches, as it does on its own.
-    n_passes : int | None
-        Passes over the training trials. None is 6, or 60 with a ``backbone``.
-    max_shift : float
-        For sliding windows: train on crops shifted by up to this many seconds either way. The
-        model's window is then that much shorter than the training trials at each end.
-    pretrained : path-like | None
-        A file from :func:`mne_route.save` to fine-tune.
-    picks : str | slice | list | None
-        Channel types, names or indices. None takes the EEG channels.
-    sfreq : float | None
-        The sampling rate of plain arrays, in Hz.
-    info : mne.Info | None
-        Describes plain arrays, in place of ``sfreq``.
-    device : str
-        Where to train: ``"auto"``, ``"cpu"`` or ``"cuda"``. Prediction runs on the CPU.
-    random_state : int | RandomState | None
-        Seeds everything.
-    verbose : bool | str | int | None
-        MNE's log level. A long fit shows a progress bar at ``"info"``.
+        own copy, on band-passed input of unit scale. None is a shallow convolutional
+        network; a ``DMBEDNClassifier`` lends its branches.
+    %(training)s
+    %(fitting)s
+    %(input)s
 
     Attributes
     ----------
-    classes_ : ndarray, shape (n_classes,)
-    band_ : tuple of float
-        The band in use: what was asked for, less what the training data lacked.
-    bands_ : dict
-        Name and edges of the rhythms whose power is completed.
+    %(fitted)s
+    %(trained)s
     paths_ : list of str
     anchors_ : ndarray, shape (n_anchors,)
     validation_scores_ : ndarray, shape (n_anchors, n_paths)
         Each path's accuracy on held-out training trials.
-    loss_curve_ : list of float
-    module_ : torch.nn.Module
 
     References
     ----------
@@ -84,17 +66,26 @@ class TriRouterClassifier(GatedClassifier):
            Imagery Decoding", arXiv:2610.23665.
     """
 
+    _masking = (1.0, True)
+
     def __init__(
         self,
-        l_freq: float | None = 4.0,
-        h_freq: float | None = 40.0,
+        l_freq: float | str | None = "auto",
+        h_freq: float | str | None = "auto",
         *,
+        paradigm: str = "rhythm",
+        linear: bool = True,
         paths: Sequence[str] = PATHS,
         routing: str = "both",
         completion_weight: float = 0.1,
         anchors: Sequence[float] = (0.0, 0.25, 0.5, 0.75, 0.9),
         backbone: Any = None,
         n_passes: int | None = None,
+        lr: float | None = None,
+        batch_size: int = 48,
+        optimizer: Any = None,
+        callbacks: Any = None,
+        class_weight: Any = None,
         max_shift: float = 0.0,
         pretrained: Any = None,
         picks: Any = None,
@@ -106,12 +97,19 @@ class TriRouterClassifier(GatedClassifier):
     ) -> None:
         self.l_freq = l_freq
         self.h_freq = h_freq
+        self.paradigm = paradigm
+        self.linear = linear
         self.paths = paths
         self.routing = routing
         self.completion_weight = completion_weight
         self.anchors = anchors
         self.backbone = backbone
         self.n_passes = n_passes
+        self.lr = lr
+        self.batch_size = batch_size
+        self.optimizer = optimizer
+        self.callbacks = callbacks
+        self.class_weight = class_weight
         self.max_shift = max_shift
         self.pretrained = pretrained
         self.picks = picks
@@ -125,12 +123,11 @@ class TriRouterClassifier(GatedClassifier):
         """Give the weights of ``paths_`` at each missing rate, shape (n_rates, n_paths)."""
         self._check_fitted()
         rates = torch.tensor(np.ravel(missing_rates), dtype=torch.float32)
-        return self.module_.router.interpolate(rates)[0].T.double().numpy()
+        return self.module_.network.router.read(rates).double().numpy()
 
     def predict_path_proba(self, X: Any) -> np.ndarray:
         """Give the probabilities of each of ``paths_``, shape (n_epochs, n_paths, n_classes)."""
-        trials = self._read(X)
-        return self._run(self.module_.path_probabilities, trials)
+        return self._run(self._read(X), "by_path")
 
     def complete_band_power(self, X: Any) -> np.ndarray:
         """Give log band power, measured where a channel is present and completed where not.
@@ -147,18 +144,17 @@ class TriRouterClassifier(GatedClassifier):
         trials = self._read(X)
         if "compensation" not in self.paths_:
             raise ValueError("Band power is completed by the 'compensation' path: add it to paths.")
-        spectrum = self.module_.front_end.spectrum
+        spectrum, reference = self.module_.features.spectrum, self.module_.features.power.centre
         widths = np.array([high - low for low, high in self.bands_.values()])
         energy = float(spectrum.gain.max()) ** 2 * float(spectrum.taper.square().sum())
         to_unit = np.log(2 * widths / (energy * self.layout_.header.sfreq))
-        return self._run(self.module_.completed_power, trials) + to_unit
+        return self._run(trials, "power") + reference.numpy() + to_unit
 
     def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_subset("paths", self.paths, PATHS)
         check_option("routing", self.routing, ROUTINGS)
         check_scalar(self.completion_weight, "completion_weight", Real, min_val=0)
-        if self.n_passes is not None:
-            check_scalar(self.n_passes, "n_passes", Integral, min_val=1)
         anchors = np.asarray(self.anchors, float)
         if (
             anchors.ndim != 1
@@ -176,45 +172,37 @@ class TriRouterClassifier(GatedClassifier):
                 "Give backbone or pretrained, not both: a backbone brings its weights."
             )
 
-    def _train(self, plan: dict[str, Any], prepare: Prepare, source: Any) -> TriRouterNet:
-        generator = make_generator(self.random_state)
+    def _configure(self, setting: Setting) -> dict[str, Any]:
         self.paths_ = check_subset("paths", self.paths, PATHS)
         self.anchors_ = np.array(self.anchors, float)
-        net = initialise(lambda: self._build(plan), generator)
-        data = prepare(net.front_end, generator, self.backbone is not None)
-        start = torch.zeros(len(data.membership), data.n_classes, 0)
-        if net.front_end.views:
-            start = self._fit_readout(net.front_end, data, source)
-        trainer = PathTrainer(net, data, self.completion_weight)
-        n_passes = self.n_passes or (_PASSES if self.backbone is None else _BACKBONE_PASSES)
-        self.loss_curve_ = trainer.train(start, n_passes, device=self.device, verbose=self.verbose)
-        self.validation_scores_ = (
-            calibrate(
-                net.router,
-                trainer.score_held_out,
-                data,
-                self.paths_,
-                self.routing,
-                source is not None,
-            )
-            .double()
-            .numpy()
-        )
-        net.paths.keep_last_member()
-        return net
+        config = super()._configure(setting)
+        config["features"]["rhythms"] = self.bands_
+        return config
 
-    def _build(self, plan: dict[str, Any]) -> TriRouterNet:
-        arguments = (len(self.classes_), self.paths_, self.anchors_.tolist())
+    def _describe_network(self, setting: Setting) -> tuple[str, dict[str, Any]]:
+        options = {"rhythms": self.bands_, "paths": self.paths_, "anchors": self.anchors_.tolist()}
         if self.backbone is None:
-            return TriRouterNet(plan, *arguments)
+            return "trirouter", options | {"shallow": _SHALLOW}
         if isinstance(self.backbone, DMBEDNClassifier):
-            backbone = self.backbone._make_backbone(plan)
-        else:
-            backbone = deepcopy(self.backbone).cpu()
-            plan = plan | {views: {} for views in ("bands", "plain", "stacked", "waves")}
-        shape = (2, plan["n_channels"], plan["n_times"])
-        try:
-            width = backbone.eval()(torch.randn(shape)).flatten(1).shape[1]
-        except RuntimeError as error:
-            raise ValueError(f"backbone cannot take input of shape {shape}: {error}") from error
-        return TriRouterNet(plan, *arguments, width, backbone)
+            self.backbone._check_parameters()
+            return "trirouter", options | {"dmbedn": self.backbone._options()}
+        return "trirouter", options | {"backbone": self.backbone}
+
+    def _default_lr(self) -> float:
+        return _LR if self.backbone is None else _BACKBONE_LR
+
+    def _count_passes(self, n_trials: int) -> int:
+        return super()._count_passes(n_trials) if self.backbone is None else _BACKBONE_PASSES
+
+    def _make_loss(self) -> DecodingLoss:
+        return DecodingLoss(float(self.completion_weight))
+
+    def _start(self, held_out: HeldOut) -> None:
+        module: Any = held_out.module
+        if module.network.compensator is not None:
+            power = module.features.power(held_out.spectra[0])
+            module.network.compensator.start_from(power * held_out.data.trials.mask[..., None])
+
+    def _calibrate(self, held_out: HeldOut) -> None:
+        network: Any = held_out.module.network
+        self.validation_scores_ = calibrate(network, held_out, self.routing).double().numpy()

@@ -73,7 +73,7 @@ class Stage(nn.Module):
             self.network, self.run = step.get_network(header.sfreq), self._denoise
             return
         if isinstance(step, GatedClassifier):
-            _check_matrix(given.n_times, 2 * len(step.module_.front_end.spectrum.freqs))
+            _check_matrix(given.n_times, 2 * len(step.module_.features.spectrum.freqs))
             self.network, self.run, self.layout = step.module_, self._classify, step.layout_
         else:
             filters = bool(step.l_freq) or step.h_freq is not None

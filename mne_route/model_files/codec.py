@@ -13,6 +13,9 @@ import mne
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from . import format1
+from .privacy import stored_attributes, stored_parameters
+
 # The names are part of the format; the modules may move.
 _CLASSES = {
     "Pipeline": "sklearn.pipeline",
@@ -24,12 +27,11 @@ _CLASSES = {
     "LogBandpower": "mne_route.preprocessing",
     "LooseElectrodeDetector": "mne_route.preprocessing",
     "BandRouteDenoiser": "mne_route.denoising",
+    "CovarianceClassifier": "mne_route.decoding",
     "DMBEDNClassifier": "mne_route.decoding",
     "TriRouterClassifier": "mne_route.decoding",
     "BandRouteNet": "mne_route.nn.bandroute",
-    "DMBEDNBackbone": "mne_route.nn.dmbedn",
-    "DMBEDNNet": "mne_route.nn.dmbedn",
-    "TriRouterNet": "mne_route.nn.trirouter",
+    "DecodingModule": "mne_route.decoding.module",
 }
 
 
@@ -74,6 +76,8 @@ class Encoder:
             return {"random_state": self.encode(value.get_state())}
         if isinstance(value, np.ndarray):
             return self._encode_array(value)
+        if isinstance(value, type) and value.__module__.startswith("torch.optim."):
+            return {"optimizer": value.__name__}
         return self._encode_object(value)
 
     def _encode_array(self, array: np.ndarray) -> Any:
@@ -96,20 +100,17 @@ class Encoder:
             content = {field.name: getattr(value, field.name) for field in fields(value)}
             return {"record": [name, self.encode(content)]}
         if isinstance(value, BaseEstimator):
-            fitted = {key: item for key, item in vars(value).items() if key.endswith("_")}
-            return {"estimator": [name, *self.encode([value.get_params(deep=False), fitted])]}
-        config = dict(value.config)
-        if getattr(value, "backbones", None) is not None:
-            config["backbone"] = value.backbones[0]
+            parts = [stored_parameters(value), stored_attributes(value)]
+            return {"estimator": [name, *self.encode(parts)]}
         state = {key: item.cpu().numpy() for key, item in value.state_dict().items()}
-        return {"module": [name, *self.encode([config, state])]}
+        return {"module": [name, *self.encode([value.config, state])]}
 
 
 class Decoder:
     """Rebuild values from :class:`Encoder`'s output."""
 
-    def __init__(self, arrays: dict[str, np.ndarray], backbone: Any) -> None:
-        self.arrays, self.backbone = arrays, backbone
+    def __init__(self, arrays: dict[str, np.ndarray], backbone: Any, version: int) -> None:
+        self.arrays, self.backbone, self.version = arrays, backbone, version
 
     def decode(self, value: Any) -> Any:
         """Give the value back."""
@@ -139,9 +140,17 @@ class Decoder:
                 return _find_class(name)(**content)
             case "estimator", [name, parameters, fitted]:
                 estimator = _find_class(name)(**parameters)
+                if self.version == 1:
+                    fitted = format1.upgrade_fitted(name, fitted)
                 vars(estimator).update(fitted)
                 return estimator
+            case "optimizer", name:
+                return _find_optimizer(name)
+            case "module", ["DMBEDNBackbone", config, _] if self.version == 1:
+                return config
             case "module", [name, config, state]:
+                if self.version == 1:
+                    name, config, state = format1.upgrade_module(name, config, state)
                 return _build_module(name, config, state)
             case "backbone", name:
                 if self.backbone is None:
@@ -153,13 +162,24 @@ class Decoder:
         raise ValueError(f"unknown entry {kind!r}")
 
 
+def _find_optimizer(name: str) -> type:
+    import torch
+
+    found = vars(torch.optim)[name]
+    if not issubclass(found, torch.optim.Optimizer):
+        raise ValueError(f"unknown optimizer {name!r}")
+    return found
+
+
 def _build_module(name: str, config: dict[str, Any], state: dict[str, np.ndarray]) -> Any:
     # Only now, so that files of torch-free steps open without torch.
     import torch
 
+    from ..features.precision import single_precision
     from ..training import initialise
 
     # The initial weights are thrown away, so drawing them must not move anyone's generator.
-    module = initialise(lambda: _find_class(name)(**config).cpu(), torch.Generator())
+    with single_precision():
+        module = initialise(lambda: _find_class(name)(**config).cpu(), torch.Generator())
     module.load_state_dict({key: torch.tensor(item) for key, item in state.items()})
     return module.eval()

@@ -14,14 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 from .. import __version__
 from .codec import Decoder, Encoder, MissingBackboneError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _VERSION_KEY = "mne_route_format"
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator or pipeline to one safetensors file.
 
-    An existing file is replaced only once the new one is complete.
+    An existing file is replaced only once the new one is complete. Nothing that could name a person
+    or a folder is stored: ``info`` keeps only channels, rate and band, and paths are dropped.
 
     Parameters
     ----------
@@ -85,7 +86,8 @@ def load(path: str | os.PathLike[str], backbone: Any = None) -> Any:
             raise ValueError(f"{path} is truncated or damaged. Copy or save it again.") from error
         raise ValueError(f"{path} is not an mne_route model file, nor safetensors.") from error
     try:
-        return Decoder(arrays, backbone).decode(json.loads(metadata["model"]))
+        decoder = Decoder(arrays, backbone, int(metadata[_VERSION_KEY]))
+        return decoder.decode(json.loads(metadata["model"]))
     except MissingBackboneError:
         raise
     except (KeyError, TypeError, ValueError, RuntimeError) as error:

@@ -14,10 +14,10 @@ class FeatureGate(nn.Module):
 
     def gate(self, x: Tensor) -> Tensor:
         """Give the gate, shape (batch, 1, width)."""
-        hidden = self.squeeze.forward(x.mean(1, keepdim=True)).relu()
+        hidden = self.squeeze(x.mean(1, keepdim=True)).relu()
         if self.with_peak:
-            hidden = hidden + self.squeeze.forward(x.amax(1, keepdim=True)).relu()
-        return self.excite.forward(hidden).sigmoid()
+            hidden = hidden + self.squeeze(x.amax(1, keepdim=True)).relu()
+        return self.excite(hidden).sigmoid()
 
     def forward(self, x: Tensor) -> Tensor:
         """Apply the gate."""
@@ -46,7 +46,7 @@ class AdaptiveAttention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Apply the mixed gate."""
-        time, mix = self.time_and_mix.forward(x).sigmoid().chunk(2, -1)
+        time, mix = self.time_and_mix(x).sigmoid().chunk(2, -1)
         return x * torch.lerp(self.features.gate(x), time, mix.mean(1, keepdim=True))
 
 
@@ -60,7 +60,7 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Add to each step what it gathers from the others."""
-        heads = self.project.forward(x).unflatten(-1, (3, self.n_heads, -1)).permute(2, 0, 3, 1, 4)
+        heads = self.project(x).unflatten(-1, (3, self.n_heads, -1)).permute(2, 0, 3, 1, 4)
         gathered = nn.functional.scaled_dot_product_attention(*heads.unbind())
         return x + gathered.transpose(1, 2).flatten(2)
 

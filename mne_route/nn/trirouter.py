@@ -1,4 +1,4 @@
-"""TriRouter: three specialist paths, mixed by how many channels are missing."""
+"""TriRouter: three specialist networks, mixed by how many channels are missing."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -7,219 +7,164 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .front_end import FrontEnd
+from ..features.spectrum import BandSpectrum, synthesise
+from .backbone import ShallowBackbone
+from .dmbedn import DMBEDNBackbone
+from .inputs import Inputs
+from .rates import RateTable
 
 PATHS = ("discriminative", "mask_robust", "compensation")
-_HIDDEN = 32
 
 
-class BandPowerCompleter(nn.Module):
-    """Estimate missing channels' log band power: a mean over like channels, plus an MLP.
+class Compensator(nn.Module):
+    """An MLP that is given the mask, and fills in what the missing electrodes would have added.
 
-    Its weights have the leading axis of members that :class:`Paths` describes.
-    """
-
-    def __init__(self, n_channels: int, n_rhythms: int) -> None:
-        super().__init__()
-        n_inputs, n_outputs = n_channels * (n_rhythms + 1), n_channels * n_rhythms
-        self.affinity = nn.Parameter(torch.zeros(1, n_channels, n_channels))
-        self.hidden = nn.Parameter(torch.randn(1, n_inputs, _HIDDEN) / n_inputs**0.5)
-        self.output = nn.Parameter(torch.zeros(1, _HIDDEN, n_outputs))
-
-    def forward(self, power: Tensor, mask: Tensor) -> Tensor:
-        """Complete ``(batch, n_channels, n_rhythms)`` power; a leading member axis is added."""
-        inputs = torch.cat([power, mask[..., None]], -1)
-        sums = torch.einsum("mij,bjr->mbir", self.affinity.softmax(-1), inputs)
-        correction = nn.functional.silu(inputs.flatten(1) @ self.hidden) @ self.output
-        estimate = sums[..., :-1] / sums[..., -1:] + correction.unflatten(-1, power.shape[1:])
-        return power + (1 - mask[..., None]) * estimate
-
-
-class Paths(nn.Module):
-    """The paths' read-outs, and the compensation path's completer.
-
-    Every weight has a leading axis of members, which train side by side on different folds.
+    It corrects the backbone's features, and estimates the missing channels' log band power,
+    starting from a mean over like channels.
 
     Parameters
     ----------
-    names : sequence of str
-        A subset of ``PATHS``, in that order.
-    n_classes, n_features, n_channels, n_rhythms : int
+    n_channels, n_rhythms, n_features, n_hidden : int
     """
+
+    def __init__(self, n_channels: int, n_rhythms: int, n_features: int, n_hidden: int) -> None:
+        super().__init__()
+        n_inputs = n_channels * (n_rhythms + 1) + n_features
+        self.sizes = [n_channels * n_rhythms, n_features]
+        self.affinity = nn.Parameter(torch.zeros(n_channels, n_channels))
+        self.hidden = nn.Parameter(torch.randn(n_inputs, n_hidden) / n_inputs**0.5)
+        self.output = nn.Parameter(torch.zeros(n_hidden, sum(self.sizes)))
+
+    def forward(self, features: Tensor, power: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Complete ``(batch, n_features)`` and ``(batch, n_channels, n_rhythms)``."""
+        known = torch.cat([power, mask[..., None]], -1)
+        sums = self.affinity.softmax(-1) @ known
+        hidden = nn.functional.silu(torch.cat([known.flatten(1), features], 1) @ self.hidden)
+        for_power, for_features = (hidden @ self.output).split(self.sizes, 1)
+        estimate = sums[..., :-1] / sums[..., -1:] + for_power.view_as(power)
+        missing = 1 - mask[..., None]
+        return features + missing.mean(1) * for_features, power + missing * estimate
+
+    def start_from(self, power: Tensor) -> None:
+        """Let channels whose ``(n_epochs, n_channels, n_rhythms)`` power moves together be like."""
+        course = nn.functional.normalize(power.transpose(0, 1).flatten(1), dim=1)
+        self.affinity.copy_(10 * course @ course.T)
+
+
+class CopiedBackbones(nn.Module):
+    """A copy for each path of a module that maps ``(batch, n_channels, n_times)`` to features."""
 
     def __init__(
-        self,
-        names: Sequence[str],
-        n_classes: int,
-        n_features: int,
-        n_channels: int,
-        n_rhythms: int,
+        self, backbone: nn.Module, spectrum: BandSpectrum, n_channels: int, n_paths: int
     ) -> None:
         super().__init__()
-        self.names = list(names)
-        self.readout = nn.Parameter(torch.zeros(1, len(names), n_classes, n_features))
-        self.completer = None
-        if "compensation" in names:
-            self.completer = BandPowerCompleter(n_channels, n_rhythms)
-            n_powers = n_channels * n_rhythms
-            self.power_readout = nn.Parameter(torch.zeros(1, n_powers, n_classes))
-            self.power_scale = 0.5 / n_powers**0.5
+        self.copies = nn.ModuleList(deepcopy(backbone).cpu().float() for _ in range(n_paths))
+        self.axis = spectrum.bins.start, len(spectrum.freqs), spectrum.n_times
+        shape = (2, n_channels, spectrum.n_times)
+        try:
+            probe = deepcopy(self.copies[0]).eval()
+            self.n_outputs = probe(torch.randn(shape)).flatten(1).shape[1]
+        except RuntimeError as error:
+            raise ValueError(f"backbone cannot take input of shape {shape}: {error}") from error
 
-    def forward(
-        self, features: Tensor, power: Tensor, mask: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
-        """Score trials.
-
-        Parameters
-        ----------
-        features : Tensor, shape (batch, n_features) or (n_paths, batch, n_features)
-        power : Tensor, shape (batch, n_channels, n_rhythms)
-        mask : Tensor, shape (batch, n_channels) | None
-
-        Returns
-        -------
-        scores : Tensor, shape (n_members, n_paths, n_classes, batch)
-        completed : Tensor, shape ([n_members,] batch, n_channels, n_rhythms)
-        """
-        if features.ndim == 2:
-            scores = self.readout @ features.T
-        else:
-            scores = torch.einsum("mpkd,pbd->mpkb", self.readout, features)
-        if self.completer is not None:
-            power = power if mask is None else self.completer(power, mask)
-            from_power = (power.flatten(-2) @ self.power_readout).mT[:, None] * self.power_scale
-            scores = scores + nn.functional.pad(from_power, (0, 0, 0, 0, len(self.names) - 1, 0))
-        return scores, power
-
-    def repeat_members(self, n_members: int) -> None:
-        """Make copies of the one member."""
-        self._select_members([0] * n_members)
-
-    def keep_last_member(self) -> None:
-        """Drop the members that were trained only to be validated."""
-        self._select_members([-1])
-
-    def _select_members(self, index: list[int]) -> None:
-        for module in self.modules():
-            for name, parameter in list(module.named_parameters(recurse=False)):
-                setattr(module, name, nn.Parameter(parameter.detach()[index]))
-
-
-class Router(nn.Module):
-    """Each path's weight and confidence as a function of the missing rate.
-
-    Attributes
-    ----------
-    table : Tensor, shape (n_anchors, 2, n_paths)
-        At each anchor, the paths' weights, then the factors on their scores.
-    log_prior : Tensor, shape (n_classes, 1)
-    """
-
-    anchors: Tensor
-    table: Tensor
-    log_prior: Tensor
-
-    def __init__(self, anchors: Sequence[float], n_paths: int, n_classes: int) -> None:
-        super().__init__()
-        self.register_buffer("anchors", torch.tensor(anchors).float(), persistent=False)
-        self.register_buffer("table", torch.ones(len(anchors), 2, n_paths))
-        self.register_buffer("log_prior", torch.zeros(n_classes, 1))
-
-    def interpolate(self, rate: Tensor) -> Tensor:
-        """Read the table at ``(batch,)`` rates, clamped outside; shape (2, n_paths, batch)."""
-        anchors, table = self.anchors, self.table.permute(1, 2, 0)
-        passed = ((rate - anchors[:-1, None]) / (anchors[1:] - anchors[:-1])[:, None]).clamp(0, 1)
-        steps = table[..., 1:] - table[..., :-1]
-        return table[..., :1] + (steps[..., None] * passed).sum(-2)
-
-    def forward(self, scores: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
-        """Turn ``(n_paths, n_classes, batch)`` scores into probabilities, mixed and by path."""
-        row = self.table[0, ..., None] if mask is None else self.interpolate(1 - mask.mean(1))
-        weights, factors = row[:, :, None].unbind()
-        by_path = torch.addcmul(self.log_prior, scores, factors).softmax(1)
-        return (weights * by_path).sum(0).T, by_path
+    def forward(self, spectra: list[Tensor]) -> Tensor:
+        """Map each path's complex spectra to ``(batch, n_paths, n_outputs)``."""
+        pairs = zip(self.copies, spectra, strict=True)
+        return torch.stack([net(synthesise(x, *self.axis)).flatten(1) for net, x in pairs], 1)
 
 
 class TriRouterNet(nn.Module):
-    """Samples and mask in, class probabilities out.
+    """A backbone and a classifier for each path, the compensator, and the router.
 
     Parameters
     ----------
-    front_end : dict
-        Arguments of :class:`FrontEnd`.
-    n_classes : int
+    spectrum : BandSpectrum
+    n_channels, n_classes : int
+    rhythms : dict
+        Name and edges of the bands whose power is completed.
     paths : sequence of str
+        A subset of ``PATHS``, in that order.
     anchors : sequence of float
-    n_backbone_features : int
-        The width of ``backbone``'s output.
+        The missing rates at which the router is calibrated.
+    shallow, dmbedn : dict | None
     backbone : torch.nn.Module | None
-        Maps ``(batch, n_channels, n_times)`` to features, beside any that the front end has.
-        Each path gets its own copy.
+        One of these gives the backbone: the sizes of :class:`ShallowBackbone`, the options of
+        :class:`DMBEDNBackbone`, or a module that takes samples.
+    n_hidden : int
+        The compensator's width.
+
+    Attributes
+    ----------
+    router, confidence : RateTable
+        Each path's weight, and the factor on its scores.
     """
 
     def __init__(
         self,
-        front_end: dict[str, Any],
+        spectrum: BandSpectrum,
+        n_channels: int,
         n_classes: int,
+        *,
+        rhythms: dict[str, Any],
         paths: Sequence[str],
         anchors: Sequence[float],
-        n_backbone_features: int = 0,
+        shallow: dict[str, Any] | None = None,
+        dmbedn: dict[str, Any] | None = None,
         backbone: nn.Module | None = None,
+        n_hidden: int = 32,
     ) -> None:
         super().__init__()
-        self.config = {
-            "front_end": front_end,
-            "n_classes": n_classes,
-            "paths": list(paths),
-            "anchors": list(anchors),
-            "n_backbone_features": n_backbone_features,
-        }
-        self.front_end = FrontEnd(**front_end)
-        self.backbones = None
+        self.paths, n_paths = list(paths), len(paths)
+        self.backbones: ShallowBackbone | CopiedBackbones | None = None
+        if dmbedn is not None:
+            backbone = DMBEDNBackbone(spectrum, n_channels, n_classes, rhythms, dmbedn)
         if backbone is not None:
-            self.backbones = nn.ModuleList(deepcopy(backbone) for _ in paths)
-        n_features = sum(self.front_end.view_sizes) + n_backbone_features
-        n_channels, n_rhythms = self.front_end.mean_power.shape
-        self.paths = Paths(paths, n_classes, n_features, n_channels, n_rhythms)
-        self.router = Router(anchors, len(paths), n_classes)
+            self.backbones = CopiedBackbones(backbone, spectrum, n_channels, n_paths)
+        elif shallow is not None:
+            shape = (spectrum.freqs, n_channels, n_paths, n_classes)
+            self.backbones = ShallowBackbone(*shape, **shallow)
+        n_features = self.backbones.n_outputs if self.backbones else 0
+        head = torch.zeros(n_paths, n_classes, n_features)
+        if shallow is not None:
+            # The matched filters start at zero, and could not learn through zero weights.
+            head[..., -n_classes:] = torch.eye(n_classes)
+        self.head = nn.Parameter(head)
+        self.compensator = None
+        if "compensation" in paths:
+            self.compensator = Compensator(n_channels, len(rhythms), n_features, n_hidden)
+            self.power_head = nn.Parameter(torch.zeros(n_channels * len(rhythms), n_classes))
+        self.router, self.confidence = RateTable(anchors, n_paths), RateTable(anchors, n_paths)
+        self.router.values /= n_paths
 
-    def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
-        """Map ``(batch, n_channels, n_times)``, zero where missing, to ``(batch, n_classes)``.
+    def forward(self, given: Inputs, complete: Inputs | None = None) -> dict[str, Tensor]:
+        """Score trials. In training, the discriminative path reads their ``complete`` form.
 
-        ``mask`` is ``(batch, n_channels)`` with 1 for present, or None if all are.
+        Returns
+        -------
+        outputs : dict
+            ``"raw"`` and calibrated ``"scores"``, shape (batch, n_paths, n_classes); the router's
+            ``"shares"``, shape (batch or 1, n_paths); and ``"power"``, if a path completes it.
         """
-        return self.router.forward(self._score(x, mask)[0][0], mask)[0]
+        features = self._extract(given, complete)
+        scores = (features[:, :, None] * self.head).sum(-1)
+        outputs = {"shares": self.router(given.mask)}
+        if self.compensator is not None:
+            filled, power = features[:, -1], given.power
+            assert power is not None
+            if given.mask is not None:
+                filled, power = self.compensator(filled, power, given.mask)
+            from_power = power.flatten(1) @ self.power_head * (0.5 / len(self.power_head) ** 0.5)
+            last = filled @ self.head[-1].T + from_power
+            scores, outputs["power"] = torch.cat([scores[:, :-1], last[:, None]], 1), power
+        return outputs | {"raw": scores, "scores": scores * self.confidence(given.mask)[..., None]}
 
-    def path_probabilities(self, x: Tensor, mask: Tensor | None) -> Tensor:
-        """Give each path's probabilities, shape (batch, n_paths, n_classes)."""
-        return self.router(self._score(x, mask)[0][0], mask)[1].permute(2, 0, 1)
-
-    def completed_power(self, x: Tensor, mask: Tensor | None) -> Tensor:
-        """Give log band power after ``spectrum.gain``, shape (batch, n_channels, n_rhythms)."""
-        completed = self._score(x, mask)[1]
-        return self.front_end.mean_power + (completed if mask is None else completed[0])
-
-    def view_readout(self) -> Tensor:
-        """Give the first path's logits as a map of the views, shape (n_classes, n_features)."""
-        n_features = sum(self.front_end.view_sizes)
-        return self.paths.readout[0, 0, :, :n_features] * self.router.table[0, 1, 0]
-
-    def add_backbones(self, features: Tensor, spectra: Tensor) -> Tensor:
-        """Append each path's backbone output, giving ``(n_paths, batch, n_features)``.
-
-        ``features`` and ``spectra`` may have that leading axis, or be shared by the paths.
-        """
-        assert self.backbones is not None
-        band, n_paths = self.front_end.spectrum, len(self.backbones)
-        signals = band.synthesise(spectra, band.n_times).expand(n_paths, -1, -1, -1)
-        outputs = [net(x).flatten(1) for net, x in zip(self.backbones, signals, strict=True)]
-        return torch.cat([features.expand(n_paths, -1, -1), torch.stack(outputs)], -1)
-
-    def _score(self, x: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
-        # forward() in place of a call: hook dispatch is a tenth of a one-trial prediction.
-        front_end = self.front_end
-        spectrum = front_end.spectrum.forward(x)
-        features, power = front_end.forward(front_end.summarise(spectrum), mask)
+    def _extract(self, given: Inputs, complete: Inputs | None) -> Tensor:
+        """Give each path's features, shape (batch, n_paths, n_features)."""
+        inputs = [complete or given if path == PATHS[0] else given for path in self.paths]
+        if isinstance(self.backbones, ShallowBackbone):
+            shared = complete is None
+            whitened = [x.whitened for x in inputs]
+            return self.backbones(whitened[0][:, None] if shared else torch.stack(whitened, 1))
         if self.backbones is not None:
-            features = self.add_backbones(features, spectrum)
-        return self.paths.forward(features, power, mask)
+            return self.backbones([x.spectrum for x in inputs])
+        return given.whitened[:, :1, :0].expand(-1, len(self.paths), -1)

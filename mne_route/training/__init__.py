@@ -1,6 +1,5 @@
-"""The one skorch loop that trains every model."""
+"""The one skorch loop that trains every model. skorch itself is imported only when needed."""
 
-from .loop import Batch, resolve_device, train
-from .seeding import initialise, make_generator
+import lazy_loader
 
-__all__ = ["Batch", "initialise", "make_generator", "resolve_device", "train"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

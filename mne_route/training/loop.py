@@ -10,18 +10,9 @@ from skorch import NeuralNet
 from skorch.callbacks import Callback, LRScheduler
 from torch import Tensor, nn
 
-from .seeding import seeded
+from .seeding import resolve_device, seeded
 
 Batch = dict[str, Tensor]
-
-
-def resolve_device(device: str) -> torch.device:
-    """Turn ``"auto"`` or a torch device name into a device that this machine has."""
-    if device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if device.startswith("cuda") and not torch.cuda.is_available():
-        raise ValueError(f"device={device!r}, but torch finds no CUDA GPU. Use 'cpu' or 'auto'.")
-    return torch.device(device)
 
 
 @dataclass

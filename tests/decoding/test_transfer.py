@@ -11,7 +11,7 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from mne_route import EpochsToArray, adapt, save
-from mne_route.decoding import training_set
+from mne_route.decoding import base
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +30,9 @@ def source(Classifier, simulate, tmp_path_factory):
 @pytest.mark.parametrize("routing", [False, True])
 @pytest.mark.parametrize("in_pipeline", [False, True])
 def test_groups_reach_fit_and_stay_whole(Classifier, people, monkeypatch, routing, in_pipeline):
-    (epochs, y, groups), folds, assign = people, [], training_set._assign_folds
+    (epochs, y, groups), folds, assign = people, [], base.assign_folds
     monkeypatch.setattr(
-        training_set, "_assign_folds", lambda *args: folds.append(assign(*args)) or folds[-1]
+        base, "assign_folds", lambda *args: folds.append(assign(*args)) or folds[-1]
     )
     model = Classifier(random_state=0)
     if in_pipeline:

@@ -92,7 +92,7 @@ def test_a_users_backbone_is_copied_trained_and_saved(simulate, held_out, tmp_pa
     model = TriRouterClassifier(backbone=backbone, random_state=0).fit(simulate(80))
     assert model.score(held_out) > 0.8
     assert torch.equal(backbone.mix.weight, before)
-    assert not torch.equal(model.module_.backbones[0].mix.weight, before)
+    assert not torch.equal(model.module_.network.backbones.copies[0].mix.weight, before)
     save(model, path := tmp_path / "model.safetensors")
     loaded = load(path, backbone=LogVariance())
     assert (loaded.predict_proba(held_out) == model.predict_proba(held_out)).all()

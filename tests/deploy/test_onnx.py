@@ -26,7 +26,7 @@ from mne_route.datasets import simulate_motor_imagery
 from mne_route.deploy import export_onnx
 from mne_route.deploy.real_arithmetic import RealArithmetic
 from mne_route.evaluation import make_csp_lda
-from mne_route.nn.linalg import invert_by_products
+from mne_route.features.linalg import invert_by_products
 
 NAMES = ["Fp1", "FC3", "FC4", "C3", "Cz", "C4", "CP3", "CP4"]
 

@@ -97,7 +97,7 @@ def with_metadata(version, model=None):
     [
         (pickle.dumps(EpochsToArray()), "not an mne_route model file"),
         (safetensors.numpy.save({"a": np.ones(1)}), "not an mne_route model file"),
-        (with_metadata("2"), "newer mne_route"),
+        (with_metadata("3"), "newer mne_route"),
         (with_metadata("1", {"record": ["Popen", {"dict": []}]}), "damaged.*Popen"),
     ],
     ids=["pickle", "foreign", "newer", "unlisted class"],

@@ -1,11 +1,11 @@
-"""Weigh the read-out's kernels by marginal likelihood, so that the data choose the capacity."""
+"""Weigh the ridge's kernels by marginal likelihood, so that the data choose the capacity."""
 
 import math
 
 import torch
 from torch import Tensor
 
-# Prior weights, beside the views' total of 1.
+# Prior weights, beside the parts' total of 1.
 _DRIFT_SHARE, _NOISE_SHARE = 3.0, 0.5
 _DRIFT_TRIALS = 8
 # From this many trials, a log weight may stray by 1 from its prior; from fewer, by less.
@@ -14,7 +14,7 @@ _MINOR_SHARE, _SURPRISE_NATS = 0.15, 3.0
 
 
 def drift_kernel(rows: Tensor, labels: Tensor) -> Tensor:
-    """Let closeness in time explain what labels it can, so that the views get no credit for it.
+    """Let closeness in time explain what labels it can, so that the features get no credit for it.
 
     Where each run holds only some of the classes, the slow drift of EEG predicts the labels in
     training and fails afterwards. Trials that are sorted by class are left alone: there, time
@@ -42,16 +42,16 @@ def weigh_kernels(kernels: Tensor, noise: Tensor, targets: Tensor, shares: Tenso
 
     Parameters
     ----------
-    kernels : Tensor, shape (n_views + 1, n, n)
-        The views', then the drift's.
+    kernels : Tensor, shape (n_parts + 1, n, n)
+        The parts', then the drift's.
     noise : Tensor, shape (n, n)
     targets : Tensor, shape (n, n_classes)
-    shares : Tensor, shape (n_views,)
-        Prior weights; zero rules a view out.
+    shares : Tensor, shape (n_parts,)
+        Prior weights; zero rules a part out.
 
     Returns
     -------
-    weights : Tensor, shape (n_views + 1,)
+    weights : Tensor, shape (n_parts + 1,)
     """
     scales = 1 / kernels.diagonal(dim1=1, dim2=2).mean(1).clamp_min(1e-6)
     scales[:-1] *= shares > 0
@@ -74,21 +74,21 @@ def weigh_kernels(kernels: Tensor, noise: Tensor, targets: Tensor, shares: Tenso
 
 
 def _promote_surprise(terms: Tensor, targets: Tensor, log_weights: Tensor) -> Tensor:
-    """Give the lead to a view that was expected to matter little but clearly does."""
-    n_views, n_outputs = len(terms) - 2, targets.shape[1] - 1
+    """Give the lead to a part that was expected to matter little but clearly does."""
+    n_parts, n_outputs = len(terms) - 2, targets.shape[1] - 1
 
     def evidence(candidate: Tensor) -> float:
         factor = torch.linalg.cholesky(torch.tensordot(candidate.exp(), terms, 1))
         misfit = torch.linalg.solve_triangular(factor, targets, upper=False).square().sum()
         return -n_outputs * float(len(targets) * misfit.log() / 2 + factor.diagonal().log().sum())
 
-    # A view must beat raising all views alike, and overcome its own prior odds.
+    # A part must beat raising all parts alike, and overcome its own prior odds.
     raised = log_weights.clone()
-    raised[:n_views] += math.log1p(math.e)
+    raised[:n_parts] += math.log1p(math.e)
     to_beat, best = max(evidence(log_weights), evidence(raised)) + _SURPRISE_NATS, log_weights
-    for view in torch.where(log_weights[:n_views].exp() < _MINOR_SHARE)[0]:
+    for part in torch.where(log_weights[:n_parts].exp() < _MINOR_SHARE)[0]:
         candidate = log_weights.clone()
-        candidate[view] = 1.0
-        if (merit := evidence(candidate) + float(log_weights[view])) > to_beat:
+        candidate[part] = 1.0
+        if (merit := evidence(candidate) + float(log_weights[part])) > to_beat:
             to_beat, best = merit, candidate
     return best

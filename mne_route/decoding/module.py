@@ -1,0 +1,149 @@
+"""The torch module that every classifier predicts with."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..features.feature_set import FeatureSet
+from ..linear.head import LinearHead
+from ..nn.dmbedn import DMBEDNNet
+from ..nn.inputs import Inputs
+from ..nn.trirouter import TriRouterNet
+
+# The names are part of the model files' format.
+_NETWORKS = {"trirouter": TriRouterNet, "dmbedn": DMBEDNNet}
+
+
+class DecodingModule(nn.Module):
+    """Samples and mask in, class probabilities out: by the linear model, a network, or both.
+
+    Parameters
+    ----------
+    features : dict
+        Arguments of :class:`FeatureSet`.
+    n_classes : int
+    linear : dict | None
+        Further arguments of :class:`LinearHead`.
+    network : tuple | None
+        ``"trirouter"`` or ``"dmbedn"``, and that network's keyword arguments.
+    blend : tuple of float
+        The factors on the linear model's logits and on the network's. They are no part of the
+        state, so loading a checkpoint from training leaves them alone.
+    """
+
+    log_prior: Tensor
+
+    def __init__(
+        self,
+        features: dict[str, Any],
+        n_classes: int,
+        linear: dict[str, Any] | None,
+        network: tuple[str, dict[str, Any]] | None = None,
+        blend: tuple[float, float] = (1.0, 1.0),
+    ) -> None:
+        super().__init__()
+        self.plan = {"features": features, "linear": linear, "network": network}
+        self.blend, self.features = blend, FeatureSet(**features)
+        self.linear = self.network = None
+        if linear is not None:
+            self.linear = LinearHead(n_classes, sum(self.features.sizes), **linear)
+        if network is not None:
+            kind, options = network
+            shape = (self.features.spectrum, self.features.n_channels, n_classes)
+            self.network = _NETWORKS[kind](*shape, **options)
+        self.register_buffer("log_prior", torch.zeros(n_classes))
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The constructor's arguments."""
+        return self.plan | {"n_classes": len(self.log_prior), "blend": self.blend}
+
+    def linear_weight(self) -> Tensor:
+        """Give the linear model's map to an intact trial's logits, (n_classes, n_features)."""
+        assert self.linear is not None
+        sets = self.linear.weight * self.linear.confidence.values[0, :, None, None]
+        # Each of TriRouter's paths has a whole model; DMB-EDN's branches share one out.
+        return sets.sum(0) if isinstance(self.network, DMBEDNNet) else sets[0]
+
+    def forward(
+        self,
+        x: Tensor,
+        mask: Tensor | None = None,
+        recorded: Tensor | None = None,
+        explain: bool = False,
+    ) -> Any:
+        """Decode trials.
+
+        Parameters
+        ----------
+        x : Tensor, shape (batch, n_channels, n_times)
+            Zero where missing. Training passes complex spectra, which it has taken once, and
+            is answered by the network alone, explained.
+        mask : Tensor, shape (batch, n_channels) | None
+            1 where a channel is present; None if all are.
+        recorded : Tensor, shape (batch, n_channels) | None
+            In TriRouter's training, the mask before channels were hidden.
+        explain : bool
+
+        Returns
+        -------
+        probabilities : Tensor, shape (batch, n_classes)
+        outputs : dict
+            If ``explain``: the network's outputs, the ``"linear"`` logits, and the probabilities
+            ``"by_path"``.
+        """
+        in_training = x.is_complex()
+        spectrum = x if in_training else self.features.spectrum(x)
+        linear = None
+        if self.linear is not None and not in_training:
+            linear = self.linear(self.features(self.features.summarise(spectrum), mask), mask)
+        outputs = {} if self.network is None else self._ask(spectrum, mask, recorded, linear)
+        blend = (0.0, 1.0) if in_training else self.blend
+        probabilities, outputs["by_path"] = combine(linear, outputs, blend, self.log_prior)
+        if explain and linear is not None:
+            outputs["linear"] = linear
+        return (probabilities, outputs) if explain or in_training else probabilities
+
+    def _ask(
+        self, spectrum: Tensor, mask: Tensor | None, recorded: Tensor | None, linear: Tensor | None
+    ) -> dict[str, Tensor]:
+        assert self.network is not None
+        given = self._prepare(spectrum, mask)
+        if isinstance(self.network, DMBEDNNet):
+            return self.network(given, linear if self.network.encoder.n_extra else None)
+        if recorded is None or mask is None:
+            return self.network(given)
+        complete = self._prepare(spectrum, None if recorded.all() else recorded)
+        truth = {"true_power": complete.power, "hidden": recorded - mask}
+        return self.network(given, complete) | truth
+
+    def _prepare(self, spectrum: Tensor, mask: Tensor | None) -> Inputs:
+        features = self.features
+        power = None if features.power is None else features.power(spectrum)
+        if mask is not None:
+            spectrum = spectrum * mask[..., None]
+            power = None if power is None else power * mask[..., None]
+        whitened = features.whitener(mask) @ torch.view_as_real(spectrum).flatten(-2)
+        return Inputs(spectrum, whitened, power, mask)
+
+
+def combine(
+    linear: Tensor | None, outputs: dict[str, Tensor], blend: Any, log_prior: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Add the linear model's logits to each path's, then let the router mix the paths.
+
+    Returns
+    -------
+    probabilities : Tensor, shape (..., batch, n_classes)
+    by_path : Tensor, shape (..., batch, n_paths, n_classes)
+    """
+    logits = log_prior
+    if linear is not None:
+        logits = logits + blend[0] * linear
+    if "scores" in outputs:
+        logits = logits + blend[1] * outputs["scores"]
+    by_path = logits.softmax(-1)
+    if "shares" not in outputs:
+        return by_path[..., 0, :], by_path
+    return (outputs["shares"][..., None] * by_path).sum(-2), by_path

@@ -1,0 +1,1 @@
+"""Spectra and covariances: what the linear model reads, under any mask."""

@@ -1,0 +1,43 @@
+"""Which features and band each paradigm takes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .bands import BandCovariances, trim_slopes
+from .base import Feature
+from .slow_waves import SlowWaves
+from .sub_bands import SubBandCovariances
+
+Band = tuple[float, float]
+
+# The names are part of the model files' format.
+KINDS: dict[str, type[Feature]] = {
+    "bands": BandCovariances,
+    "sub_bands": SubBandCovariances,
+    "slow_waves": SlowWaves,
+}
+
+
+@dataclass(frozen=True)
+class Paradigm:
+    """A kind of experiment.
+
+    Attributes
+    ----------
+    band : tuple of float
+        In Hz, unless the user gives one.
+    kinds : tuple of str
+        Of ``KINDS``. The first must suit any trials, and whitens the networks' input.
+    trim : callable
+        Narrows the band that the data hold to the part that is worth reading.
+    """
+
+    band: Band
+    kinds: tuple[str, ...]
+    trim: Callable[[Band], Band] = lambda band: band
+
+
+PARADIGMS = {
+    # Waves below 4 Hz carry eye movements and responses to the cue.
+    "rhythm": Paradigm((4.0, 40.0), ("bands", "sub_bands", "slow_waves"), trim_slopes),
+}

@@ -1,0 +1,1 @@
+"""The linear model, in closed form: functions from features to weights."""
