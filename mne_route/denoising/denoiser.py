@@ -1,10 +1,10 @@
 """The denoiser as a scikit-learn step and as a function of MNE objects."""
 
-import math
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from numbers import Integral, Real
+from functools import partial
+from numbers import Real
 from os import PathLike
 from typing import Any, Self
 
@@ -12,46 +12,51 @@ import mne
 import numpy as np
 import torch
 
-from ..gate import Trials
-from ..nn.bandroute import BANDS, BandRouteNet, denoising_loss
+from ..gate import Trials, fill_doc
+from ..nn.bandroute import ARTIFACTS, BANDS, AdaptedNet, BandRouteNet, Cleaner
 from ..preprocessing.base import GatedTransformer
-from ..training import Batch, initialise, make_generator, resolve_device, train
-from .instances import LoadedCopy
-from .running import batches_of_trials, check_length, check_rate, clean_in_order
-from .weights import DEFAULT, configure, read_weights
+from ..training import initialise, make_generator, resolve_device
+from ..training.owner import NetOwner
+from .instances import Recording, describe_cap
+from .running import Cleaning, batches_of_trials, check_length, check_rate, clean_in_order
+from .tally import RemovalTally
+from .weights import DEFAULT, SIZES, configure, read_weights
 
-_ARTIFACTS = ("ocular", "muscular")
-_LOSS_WEIGHTS = ("time_weight", "spectral_weight", "artifact_weight", "rhythm_weight")
 
-
-class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+@fill_doc
+class BandRouteDenoiser(NetOwner, GatedTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Remove eye and muscle activity from EEG, and leave calm data as they are.
 
-    It works at once, from shipped weights, on any number of channels and with no montage. Units
-    and offsets are kept, and a trial's result does not depend on the other trials.
+    It works at once, from shipped weights, on any number of channels. It tells the eyes from the
+    brain by where the channels are, which it reads from their names or the montage; without either,
+    it removes less. Units and offsets are kept, and no trial's result depends on the others.
 
     Parameters
     ----------
     pretrained : str | path-like | None
         A shipped model's name, or a file from :func:`mne_route.save` or from pretraining. None
         starts from random weights, and needs ``fit(X, clean=...)``.
+    module : torch.nn.Module | None
+        Another network to train with ``fit(X, clean=...)``, in place of ``pretrained``, such as
+        :class:`mne_route.nn.PublishedBandRouteNet`. It maps ``(batch, n_channels, n_times)``, each
+        channel at unit variance, to the cleaned samples. A copy learns by the paper's plain loss.
     strength : float
         The share of the estimated artifact to subtract, from 0 to 1.
     artifacts : str | sequence of str
         ``"ocular"`` cleans below 13 Hz, and ``"muscular"`` above.
-    picks : str | slice | list | None
-        Channel types, names or indices. None takes the EEG channels.
-    sfreq : float | None
-        The sampling rate of plain arrays, in Hz.
-    info : mne.Info | None
-        Describes plain arrays, in place of ``sfreq``.
+    %(input)s
     n_passes, batch_size : int
         Passes over the pairs, and trials in a batch, when ``fit`` is given ``clean``.
     lr : float
-        AdamW's initial learning rate, which decays along a cosine.
+        The initial learning rate, which decays along a cosine.
+    optimizer : type | None
+        A ``torch.optim`` class. None is AdamW.
+    callbacks : list | None
+        skorch's callbacks. If one monitors a validation score, a tenth of the pairs is held out.
     time_weight, spectral_weight, artifact_weight, rhythm_weight : float
         The weights of the loss terms: the squared error, the error of the magnitude spectra, the
-        absolute error of the removed artifact, and the spatially whitened error in 8-30 Hz.
+        absolute error of the removed artifact, and the spatially whitened error in 8-30 Hz,
+        which is not used with ``module``.
     device : str
         ``"auto"`` or a torch device name.
     random_state : int | numpy.random.RandomState | None
@@ -63,6 +68,8 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
     ----------
     module_ : torch.nn.Module
         The network, at the fitted rate.
+    net_ : skorch.NeuralNet
+        Holds ``module_``, with one ``history`` row for each pass.
     loss_curve_ : list of float
         The mean loss of each pass; empty if ``fit`` was not given ``clean``.
     ch_names_ : list of str
@@ -77,14 +84,17 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
         self,
         pretrained: str | PathLike | None = DEFAULT,
         *,
+        module: torch.nn.Module | None = None,
         strength: float = 1.0,
-        artifacts: str | Sequence[str] = _ARTIFACTS,
+        artifacts: str | Sequence[str] = ARTIFACTS,
         picks: Any = None,
         sfreq: float | None = None,
         info: mne.Info | None = None,
         n_passes: int = 20,
         batch_size: int = 32,
         lr: float = 1e-3,
+        optimizer: Any = None,
+        callbacks: Sequence[Any] | None = None,
         time_weight: float = 1.0,
         spectral_weight: float = 0.5,
         artifact_weight: float = 0.3,
@@ -94,6 +104,7 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
         verbose: bool | str | int | None = None,
     ) -> None:
         self.pretrained = pretrained
+        self.module = module
         self.strength = strength
         self.artifacts = artifacts
         self.picks = picks
@@ -102,6 +113,8 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
         self.n_passes = n_passes
         self.batch_size = batch_size
         self.lr = lr
+        self.optimizer = optimizer
+        self.callbacks = callbacks
         self.time_weight = time_weight
         self.spectral_weight = spectral_weight
         self.artifact_weight = artifact_weight
@@ -158,10 +171,10 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
         cleaned : Raw | Epochs
             A loaded copy, in which only the good EEG channels' samples differ.
         """
-        copy = LoadedCopy(inst, self.picks)
-        for trials, part in copy.clean(self.get_network(copy.sfreq), self.verbose):
-            copy.data[trials, copy.picks, part.span] -= part.removed
-        return copy.inst
+        recording = Recording(inst, self.picks, copy=True)
+        for trials, part in self._clean(recording):
+            recording.write(trials, part.span, recording.read(trials, part.span) - part.removed)
+        return recording.inst
 
     def get_removed(self, inst: Any) -> Any:
         """Give what :meth:`apply` subtracts.
@@ -175,12 +188,56 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
         removed : Raw | Epochs
             Zero in every channel that is not cleaned.
         """
-        copy = LoadedCopy(inst, self.picks)
-        removed = np.zeros_like(copy.data)
-        for trials, part in copy.clean(self.get_network(copy.sfreq), self.verbose):
-            removed[trials, copy.picks, part.span] = part.removed
-        copy.data[:] = removed
-        return copy.inst
+        recording = Recording(inst, self.picks, copy=True)
+        for trials, part in self._clean(recording):
+            recording.write(trials, part.span, part.removed)
+        recording.clear_others()
+        return recording.inst
+
+    def iter_removed(self, raw: mne.io.BaseRaw) -> Iterator[tuple[np.ndarray, slice, np.ndarray]]:
+        """Go through a recording a few seconds at a time, without loading it.
+
+        Parameters
+        ----------
+        raw : Raw
+
+        Yields
+        ------
+        picks : ndarray of int, shape (n_picks,)
+            The good EEG channels.
+        span : slice
+            Of samples. The spans come in order and cover the recording.
+        removed : ndarray, shape (n_picks, n_span)
+            What :meth:`apply` subtracts there.
+        """
+        if not isinstance(raw, mne.io.BaseRaw):
+            raise TypeError(
+                f"Expected Raw, got {type(raw).__name__}. For Epochs, use get_removed or get_gates."
+            )
+        recording = Recording(raw, self.picks)
+        for _, part in self._clean(recording):
+            yield recording.picks[recording.good], part.span, part.removed[0, recording.good]
+
+    def get_annotations(self, raw: mne.io.BaseRaw) -> mne.Annotations:
+        """Mark where eye and muscle activity is removed.
+
+        Parameters
+        ----------
+        raw : Raw
+
+        Returns
+        -------
+        annotations : mne.Annotations
+            ``"ocular"`` and ``"muscular"`` spans, in which some channel loses more than it
+            typically keeps. They can be added to ``raw.annotations``.
+        """
+        tally = RemovalTally(raw.ch_names, raw.info["sfreq"])
+        for picks, span, removed in self.iter_removed(raw):
+            before = raw.get_data(picks, span.start, span.stop, verbose="error")
+            tally.add(picks, span.start, before, removed)
+        found, start = tally.annotations, raw.info["meas_date"]
+        onsets = found.onset + (raw.first_time if start else 0)
+        return mne.Annotations(onsets, found.duration, found.description, start)
 
     def get_gates(self, inst: Any) -> tuple[np.ndarray, np.ndarray]:
         """Tell where the network cleans, by channel, band and time.
@@ -197,17 +254,16 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
         times : ndarray, shape (n_frames,)
             In seconds, as in ``inst.times``.
         """
-        copy = LoadedCopy(inst, self.picks)
-        network = self.get_network(copy.sfreq)
-        times = copy.gate_times(network)
-        gates = np.zeros((len(copy.data), len(copy.picks), len(BANDS), len(times)), np.float32)
+        recording = Recording(inst, self.picks, copy=isinstance(inst, mne.BaseEpochs))
+        times = recording.gate_times()
+        gates = np.zeros((recording.n_epochs, len(recording.picks), len(BANDS), len(times)), "f4")
         done = 0
-        for trials, part in copy.clean(network, self.verbose):
+        for trials, part in self._clean(recording):
             gates[trials, ..., done : done + part.gates.shape[-1]] = part.gates
-            done = (done + part.gates.shape[-1]) % len(times)
-        return gates[0] if copy.is_raw else gates, times
+            done = (done + part.gates.shape[-1]) % max(1, len(times))
+        return gates[0] if recording.is_raw else gates, times
 
-    def get_network(self, sfreq: float) -> BandRouteNet:
+    def get_network(self, sfreq: float) -> Cleaner:
         """Give the torch module that cleans data at a rate, with the present ``strength``.
 
         Parameters
@@ -218,15 +274,10 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
         Returns
         -------
         network : torch.nn.Module
-            ``network(x, mask)`` maps ``(batch, n_channels, n_times)`` to the cleaned samples.
+            On the CPU. ``network(x, mask)`` maps ``(batch, n_channels, n_times)`` to the cleaned
+            samples. After a fit, it knows where the fitted channels are.
         """
-        settings = self._settings(sfreq)
-        if hasattr(self, "module_"):
-            network = configure(self.module_, **settings)
-        else:
-            network = self._read_pretrained(**settings)
-        device = resolve_device(self.device)
-        return network if device.type == "cpu" else deepcopy(network).to(device)
+        return self._configure(self._settings(sfreq))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "band_covariances_")
@@ -236,87 +287,79 @@ class BandRouteDenoiser(GatedTransformer, auto_wrap_output_keys=None):  # type: 
         if not (isinstance(self.strength, Real) and 0 <= self.strength <= 1):
             raise ValueError(f"strength must be from 0 to 1, got {self.strength!r}.")
         artifacts = np.atleast_1d(self.artifacts).tolist()
-        if not artifacts or not set(artifacts) <= set(_ARTIFACTS):
-            raise ValueError(f"artifacts must be among {_ARTIFACTS}, got {self.artifacts!r}.")
+        if not artifacts or not set(artifacts) <= set(ARTIFACTS):
+            raise ValueError(f"artifacts must be among {ARTIFACTS}, got {self.artifacts!r}.")
         return {"sfreq": float(sfreq), "strength": float(self.strength), "artifacts": artifacts}
 
-    def _read_pretrained(self, **settings: Any) -> BandRouteNet:
-        if self.pretrained is None:
+    def _configure(self, settings: dict[str, Any]) -> Cleaner:
+        """Give the fitted weights, or else the pretrained ones, under these settings."""
+        if hasattr(self, "module_"):
+            return configure(self.module_, **settings)
+        if self.pretrained is None or self.module is not None:
+            cause = "pretrained=None" if self.module is None else "module="
             raise ValueError(
-                "With pretrained=None there are no weights until fit(X, clean=...) trains them."
+                f"With {cause} there are no weights until fit(X, clean=...) trains them."
             )
         return read_weights(self.pretrained, **settings)
+
+    def _on_device(self, network: Cleaner) -> Cleaner:
+        # What was fitted on a GPU must still run where there is none.
+        is_stranded = self.__sklearn_is_fitted__() and not torch.cuda.is_available()
+        device = resolve_device("cpu" if is_stranded and "cuda" in self.device else self.device)
+        return network if device.type == "cpu" else deepcopy(network).to(device)
+
+    def _clean(self, recording: Recording) -> Iterator[tuple[slice, Cleaning]]:
+        network = self._configure(self._settings(recording.sfreq) | recording.cap)
+        return recording.clean(self._on_device(network), self.verbose)
 
     def _fit(self, X: Any, clean: Any) -> Trials:
         trials = self._fit_gate(X)
         settings = self._settings(trials.header.sfreq)
         check_length(trials.data.shape[-1], trials.header.sfreq)
+        first = X[0] if isinstance(X, list | tuple) else X
+        info = first.info if isinstance(first, mne.BaseEpochs) else self.info
+        settings |= describe_cap(trials.header, info["projs"] if info else ())
+        self.loss_curve_ = []
         if clean is None:
-            network, self.loss_curve_ = self._read_pretrained(**settings), list[float]()
+            self.module_ = self._configure(settings)
         else:
-            network, self.loss_curve_ = self._train(trials, self.layout_.conform(clean))
-        self.module_ = configure(network, **settings)
+            self.module_ = self._train(trials, self.layout_.conform(clean), settings)
         trials = self._process(trials)
         self._fit_filling(trials)
         return trials
 
-    def _train(self, noisy: Trials, clean: Trials) -> tuple[BandRouteNet, list[float]]:
-        weights = {name: getattr(self, name) for name in _LOSS_WEIGHTS}
-        if min(weights.values()) < 0 or not any(weights.values()):
-            raise ValueError(f"The loss weights must be zero or more, and not all zero: {weights}.")
-        for name in ("n_passes", "batch_size"):
-            if not (isinstance(value := getattr(self, name), Integral) and int(value) >= 1):
-                raise ValueError(f"{name} must be a positive integer, got {value!r}.")
-        pairs, sfreq = _pair(noisy, clean), noisy.header.sfreq
+    def _train(self, noisy: Trials, clean: Trials, settings: dict[str, Any]) -> Cleaner:
+        from . import pairs  # which imports skorch
+
         generator = make_generator(self.random_state)
-        if self.pretrained is None:
-            network = initialise(lambda: BandRouteNet(sfreq), generator)
+        whole = settings | {"strength": 1.0, "artifacts": list(ARTIFACTS)}
+        network: Cleaner
+        if self.module is not None:
+            network = AdaptedNet(self.module, **whole)
+        elif self.pretrained is None:
+            network = initialise(lambda: BandRouteNet(**whole | SIZES), generator)
         else:
-            network = self._read_pretrained(sfreq=sfreq, strength=1.0, artifacts=_ARTIFACTS)
-        n_batches = math.ceil(len(noisy) / self.batch_size)
+            network = read_weights(self.pretrained, **whole)
+        self.net_ = pairs.train(self, network, noisy, clean, generator)
+        self.loss_curve_ = self.net_.history[:, "train_loss"]
+        self.net_.module_ = configure(network, **settings)
+        return self.net_.module_
 
-        def batches() -> Iterator[Batch]:
-            for rows in torch.randperm(len(noisy), generator=generator).tensor_split(n_batches):
-                yield {name: values[rows] for name, values in pairs.items()}
+    def _rebuild_net(self) -> Any:
+        from . import pairs
 
-        def objective(module: BandRouteNet, batch: Batch) -> torch.Tensor:
-            cleaned = module(batch["noisy"], batch["mask"])
-            return denoising_loss(cleaned, batch["clean"], batch["noisy"], sfreq, **weights)
-
-        losses = train(
-            network,
-            objective,
-            batches,
-            n_passes=self.n_passes,
-            n_batches=n_batches,
-            lr=self.lr,
-            generator=generator,
-            max_grad_norm=1.0,
-            device=self.device,
-            verbose=self.verbose,
-        )
-        return network, losses
+        return pairs.wrap(self, self.module_)
 
     def _process(self, trials: Trials) -> Trials:
         sfreq, n_times = trials.header.sfreq, trials.data.shape[-1]
         check_length(n_times, sfreq)
-        network, cleaned = self.get_network(sfreq), trials.data.astype(float)
+        network, cleaned = self._on_device(self.get_network(sfreq)), trials.data.astype(float)
         for rows in batches_of_trials(cleaned.shape, sfreq):
-            for part in clean_in_order(network, cleaned[rows], trials.mask[rows]):
+            read = partial(_samples, cleaned[rows])
+            for part in clean_in_order(network, read, n_times, trials.mask[rows]):
                 cleaned[rows, :, part.span] -= part.removed
         return replace(trials, data=cleaned)
 
 
-def _pair(noisy: Trials, clean: Trials) -> Batch:
-    """Give both sides as tensors of about unit size, on the channels that both have."""
-    if noisy.data.shape != clean.data.shape:
-        raise ValueError(
-            f"clean must hold the same trials as X, but its shape is {clean.data.shape} and "
-            f"X's is {noisy.data.shape}."
-        )
-    mask = noisy.mask & clean.mask
-    offset = noisy.data.mean(-1, keepdims=True)
-    sides = [(side.data - offset) * mask[..., None] for side in (noisy, clean)]
-    unit = np.maximum(sides[0].std((1, 2), keepdims=True), np.finfo(np.float32).tiny)
-    x, target = (torch.tensor(side / unit, dtype=torch.float32) for side in sides)
-    return {"noisy": x, "clean": target, "mask": torch.from_numpy(mask)}
+def _samples(data: np.ndarray, span: slice) -> np.ndarray:
+    return data[..., span]

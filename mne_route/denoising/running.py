@@ -1,14 +1,15 @@
 """Run the network over samples of any length, a window at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from ..gate import find_present
-from ..nn.bandroute import BandRouteNet
-from ..nn.bandroute.windows import MAX_SECONDS, plan_windows
+from ..nn.bandroute import Cleaner
+from ..nn.bandroute.frames import Frames
+from ..nn.bandroute.windows import MAX_SECONDS, Window, plan_windows
 
 MIN_SECONDS = 0.5
 MIN_SFREQ, MAX_SFREQ = 100, 20_000
@@ -62,13 +63,13 @@ def batches_of_trials(shape: tuple[int, ...], sfreq: float) -> list[slice]:
     return [slice(start, start + size) for start in range(0, n_epochs, size)]
 
 
-def gate_samples(network: BandRouteNet, n_times: int) -> np.ndarray:
+def gate_samples(frames: Frames, n_times: int) -> np.ndarray:
     """Give the positions, in samples, at which a piece's gates are reported."""
-    centres = network.frames.centres(n_times)
+    centres = frames.centres(n_times)
     return centres[(centres >= 0) & (centres <= n_times - 1)]
 
 
-def route(network: BandRouteNet, data: np.ndarray, allowed: np.ndarray) -> list[np.ndarray]:
+def route(network: Cleaner, data: np.ndarray, allowed: np.ndarray) -> list[np.ndarray]:
     """Give the removed signal and the gates of one window, ``(n_epochs, n_channels, n_times)``."""
     present = find_present(data, allowed)
     # Offsets go while the samples still have double precision.
@@ -80,22 +81,18 @@ def route(network: BandRouteNet, data: np.ndarray, allowed: np.ndarray) -> list[
 
 
 def clean_in_order(
-    network: BandRouteNet,
-    data: np.ndarray,
-    allowed: np.ndarray,
-    picks: np.ndarray | slice = slice(None),
+    network: Cleaner, read: Callable[[slice], np.ndarray], n_times: int, allowed: np.ndarray
 ) -> Iterator[Cleaning]:
     """Yield consecutive spans of a piece, with overlapping windows faded into each other.
 
-    ``data`` is ``(n_epochs, n_channels, n_times)``, and ``allowed`` marks the good ones among its
-    ``picks``. A yielded span is not read again, so the caller may overwrite it.
+    ``read(span)`` gives ``(n_epochs, n_channels, n_span)``, and ``allowed`` marks the good
+    channels, ``(n_epochs, n_channels)``. A yielded span is not read again, so the caller may
+    overwrite it.
     """
-    n_times = data.shape[-1]
-    reported = gate_samples(network, n_times)
+    reported = gate_samples(network.frames, n_times)
     carried: list[np.ndarray] = []
-    for window in plan_windows(n_times, network.config["sfreq"]):
+    for window, removed, gates in _route_windows(network, read, n_times, allowed):
         start, stop = window.span.start, window.span.stop
-        removed, gates = route(network, data[:, picks, window.span], allowed)
         inside = reported[slice(*np.searchsorted(reported, [start, stop]))] - start
         distance = abs(network.frames.centres(stop - start)[:, None] - inside) / network.frames.hop
         weights = window.weights()
@@ -108,3 +105,19 @@ def clean_in_order(
         carried = [removed[..., n_final:], gates[..., n_gates:]]
         span = slice(start, start + n_final)
         yield Cleaning(span, removed[..., :n_final], gates[..., :n_gates].clip(0, 1))
+
+
+def _route_windows(
+    network: Cleaner, read: Callable[[slice], np.ndarray], n_times: int, allowed: np.ndarray
+) -> Iterator[tuple[Window, np.ndarray, np.ndarray]]:
+    """Yield each window with what :func:`route` gives, reading and routing several at once."""
+    sfreq = network.config["sfreq"]
+    windows = plan_windows(n_times, sfreq)
+    for batch in batches_of_trials((len(windows), allowed.size, n_times), sfreq):
+        spans = [window.span for window in windows[batch]]
+        first = spans[0].start
+        block = read(slice(first, spans[-1].stop))
+        pieces = [block[..., span.start - first : span.stop - first] for span in spans]
+        data = np.concatenate(pieces) if len(pieces) > 1 else block
+        outputs = route(network, data, np.tile(allowed, (len(spans), 1)))
+        yield from zip(windows[batch], *(np.split(out, len(spans)) for out in outputs), strict=True)

@@ -8,16 +8,13 @@ import mne
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .names import canonical_name
+from .names import PAIR, canonical_name
 
 _NOWHERE = (np.nan,) * 3
-# "EEG Fp1-F7", "C3:M2", "C3A2", and "T8-P8-0" as MNE numbers a repeated name.
-_PAIR = re.compile(
-    r"(?:EEG[\s_:.-]*)?([A-Z]+(?:Z|\d+)H?)\.*(?:\s*[-_:/–]\s*|\s*(?=[AM][12]))"
-    r"([A-Z]+(?:Z|\d+)H?)[\s.]*(?:-\d+)?"
-)
 # BioSemi numbers its sockets A1 to H32, and some of these are also the names of 10-10 sites.
 _SOCKET = re.compile(r"[A-H]\d\d?")
+#: The centre of the sphere that best fits a standard cap, in metres in MNE's head coordinates.
+HEAD_CENTRE = np.array([0.0, 0.015, 0.04])
 
 
 @cache
@@ -40,7 +37,7 @@ def _read_names(names: tuple[str, ...]) -> np.ndarray:
         sites = {name: site for name, site in sites.items() if not _SOCKET.fullmatch(name)}
     found = []
     for name, alone in zip(names, bare, strict=True):
-        match = _PAIR.fullmatch(name.strip().upper())
+        match = PAIR.fullmatch(name.strip().upper())
         pair = [sites.get(canonical_name(part)) for part in match.groups()] if match else [None]
         found.append(pair if all(pair) else [sites.get(alone, _NOWHERE), _NOWHERE])
     return np.array(found, float).reshape(-1, 2, 3)
@@ -81,3 +78,33 @@ def find_positions(names: Sequence[str], montage: ArrayLike | None = None) -> np
     ears = np.array([standard_positions()[name] for name in ("A1", "A2", "M1", "M2")])
     is_bipolar = np.isfinite(reference[:, 0]) & ~(reference[:, None] == ears).all(-1).any(-1)
     return np.where(is_bipolar[:, None], (own + reference) / 2, own)
+
+
+def find_directions(names: Sequence[str], montage: ArrayLike | None = None) -> np.ndarray:
+    """Give the electrodes of :func:`find_electrodes` as unit vectors from the head's centre.
+
+    Zeros mark the unknown ones. Montages differ in origin and in how they stretch a cap over the
+    head, so a standard name wins here, unless the montage puts it somewhere else entirely.
+    """
+
+    def from_centre(positions: np.ndarray, centre: np.ndarray) -> np.ndarray:
+        offsets = np.nan_to_num(positions - centre)
+        return offsets / np.linalg.norm(offsets, axis=-1, keepdims=True).clip(1e-12)
+
+    named, measured = find_electrodes(names), find_electrodes(names, montage)[:, 0]
+    directions = from_centre(named, HEAD_CENTRE)
+    moved = np.isfinite(measured[:, 0]) & (measured != named[:, 0]).any(1)
+    if moved.any():
+        own = from_centre(measured, _fit_centre(measured[moved]))
+        disagrees = moved & ((own * directions[:, 0]).sum(1) < np.cos(np.radians(45)))
+        directions[disagrees, 0] = own[disagrees]
+    return directions
+
+
+def _fit_centre(positions: np.ndarray) -> np.ndarray:
+    """Fit a sphere, staying near the standard centre where the points do not settle it."""
+    offsets = positions - HEAD_CENTRE
+    squares = np.square(offsets).sum(1)
+    spread = offsets - offsets.mean(0)
+    prior = 0.1 * squares.mean() * np.eye(3)
+    return HEAD_CENTRE + np.linalg.solve(spread.T @ spread + prior, spread.T @ squares / 2)

@@ -30,7 +30,9 @@ _CLASSES = {
     "CovarianceClassifier": "mne_route.decoding",
     "DMBEDNClassifier": "mne_route.decoding",
     "TriRouterClassifier": "mne_route.decoding",
+    "AdaptedNet": "mne_route.nn.bandroute",
     "BandRouteNet": "mne_route.nn.bandroute",
+    "PublishedBandRouteNet": "mne_route.nn.bandroute",
     "DecodingModule": "mne_route.decoding.module",
 }
 

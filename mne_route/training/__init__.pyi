@@ -1,5 +1,3 @@
-from .loop import Batch as Batch
-from .loop import train as train
 from .net import Batches as Batches
 from .net import make_net as make_net
 from .net import run as run

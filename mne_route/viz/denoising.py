@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..denoising import BANDS
-from ..gate import pick_channels
+from ..gate import pick_eeg
 from ..spectra import power_spectrum
 from .figures import COLOURS, as_text, finish, get_axes
 
@@ -142,8 +142,9 @@ def plot_gates(
     figure : matplotlib.figure.Figure
     """
     names = _shared_channels(inst, inst, picks)
-    gates, times = denoiser.get_gates(_cut(inst, epoch, start, duration))
-    cleaned = pick_channels(inst.ch_names, inst.get_channel_types(), denoiser.picks)
+    piece = _cut(inst, epoch, start, duration)
+    gates, times = denoiser.get_gates(piece)
+    cleaned = pick_eeg(piece, denoiser.picks, warn=False)
     chosen = np.isin(np.array(inst.ch_names)[cleaned], names)
     if not chosen.any():
         raise ValueError("The denoiser cleans none of these channels.")
@@ -167,7 +168,7 @@ def _shared_channels(before: Recording, after: Recording, picks: Any) -> list[st
         )
     if before.ch_names != after.ch_names or not np.array_equal(before.times, after.times):
         raise ValueError("before and after must have the same channels and times.")
-    picked = pick_channels(before.ch_names, before.get_channel_types(), picks)
+    picked = pick_eeg(before, picks, warn=False)
     names = [before.ch_names[index] for index in picked]
     return [name for name in names if picks is not None or name not in before.info["bads"]]
 

@@ -4,7 +4,7 @@ import torch
 
 from mne_route.denoising.weights import DEFAULT, read_weights
 from mne_route.nn.bandroute.frames import Frames
-from mne_route.nn.bandroute.spatial import invert_by_products
+from mne_route.nn.bandroute.spatial import loaded_inverse
 
 
 @pytest.mark.parametrize("sfreq", [100, 160, 250, 256, 2048])
@@ -18,9 +18,11 @@ def test_frames_reconstruct_what_they_cover(sfreq):
 
 
 @pytest.mark.parametrize("n_channels", [1, 22, 256])
-def test_products_invert_the_worst_loaded_matrix(n_channels):
-    matrix = (torch.ones(n_channels, n_channels) + 2e-3 * torch.eye(n_channels)).double()
-    torch.testing.assert_close(invert_by_products(matrix), matrix.inverse(), atol=1e-4, rtol=1e-4)
+def test_products_invert_the_worst_loaded_matrix(n_channels, monkeypatch):
+    matrix, loading = torch.ones(n_channels, n_channels).double(), torch.zeros(())
+    exact = loaded_inverse(matrix, loading)
+    monkeypatch.setattr(torch.compiler, "is_exporting", lambda: True)
+    torch.testing.assert_close(loaded_inverse(matrix, loading), exact, atol=1e-4, rtol=1e-4)
 
 
 def test_the_exported_path_agrees_with_the_fast_one(make_pair, monkeypatch):
@@ -30,6 +32,6 @@ def test_the_exported_path_agrees_with_the_fast_one(make_pair, monkeypatch):
     with torch.no_grad():
         fast = network(x, mask)
         monkeypatch.setattr(torch.compiler, "is_exporting", lambda: True)
-        monkeypatch.delattr(torch.linalg, "inv")
+        monkeypatch.delattr(torch.linalg, "inv_ex")
         assert (network(x, mask) - fast).abs().max() < 1e-4 * x.abs().max()
     assert torch.equal(fast[~mask], x[~mask])

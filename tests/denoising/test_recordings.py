@@ -8,6 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mne_route import BandRouteDenoiser
+from mne_route.denoising import RemovalTally
+from mne_route.deploy.stream_denoiser import StreamingDenoiser
 from mne_route.nn.bandroute.windows import plan_windows
 
 
@@ -64,6 +66,55 @@ def test_joined_recordings_are_cleaned_apart(raw):
     apart = BandRouteDenoiser().get_removed(raw).get_data()
     together = BandRouteDenoiser().get_removed(joined).get_data()
     np.testing.assert_allclose(together, np.hstack([apart, apart]), atol=1e-3 * apart.std())
+
+
+@pytest.mark.parametrize("mark", ["boundary", "New Segment/", "EDGE boundary"])
+def test_parts_cover_a_lazy_recording_and_respect_splices(raw, tmp_path, mark):
+    raw[:8, 1600:] = raw.get_data(range(8), 1600) + 0.01
+    raw.set_annotations(mne.Annotations([9.8, 10], 0, mark))
+    raw.save(tmp_path / "a_raw.fif", fmt="double", verbose="error")
+    lazy = mne.io.read_raw(tmp_path / "a_raw.fif", verbose="error")
+    picks, spans, parts = zip(*BandRouteDenoiser().iter_removed(lazy), strict=True)
+    assert not lazy.preload and picks[0].tolist() == [0, 1, 3, 4, 5, 6, 7]
+    assert [span.start for span in spans] + [raw.n_times] == [0] + [span.stop for span in spans]
+    removed = np.hstack(parts)
+    np.testing.assert_allclose(removed, BandRouteDenoiser().get_removed(raw).get_data(picks[0]))
+    assert 5e-5 < abs(removed).max() < 1e-3 and not removed[:, 1568:1600].any()
+
+
+@pytest.mark.parametrize("date", [None, 1e9])
+def test_annotations_mark_the_artifacts_alone(make_pair, date):
+    blinks, calm = make_pair(1, muscle=0)
+    muscle = make_pair(1, blinks=0)[0]
+    data = np.hstack([epochs.get_data()[0] for epochs in (calm, blinks, calm, muscle)])
+    raw = mne.io.RawArray(data, calm.info, first_samp=800, verbose="error").set_meas_date(date)
+    raw.set_annotations(raw.annotations + BandRouteDenoiser().get_annotations(raw))
+    for kind, dirty, start in (("ocular", blinks, 4), ("muscular", muscle, 12)):
+        notes = raw.annotations[raw.annotations.description == kind]
+        peak = start + abs(dirty.get_data() - calm.get_data()).max(1).argmax() / 160
+        onsets = notes.onset - raw.first_time
+        assert ((onsets < peak) & (peak < onsets + notes.duration)).any()
+        assert notes.duration.sum() < 2.5
+
+
+def test_the_tally_counts_power_by_channel():
+    rhythm = np.sin(2 * np.pi * 10 * np.arange(1000) / 200) * np.ones((3, 1))
+    tally = RemovalTally(["skipped", "whole", "half", "none"], 200)
+    tally.add([1, 2, 3], 0, rhythm + np.arange(1000), rhythm * [[1], [0.5], [0]])
+    assert tally.channel_shares == pytest.approx({"whole": 1, "half": 0.25, "none": 0}, abs=1e-3)
+    assert tally.share == pytest.approx(1.25 / 3, abs=1e-3)
+
+
+def test_an_applied_projector_stays_applied(make_pair):
+    dirty = make_pair(3)[0]
+    dirty.add_proj(mne.compute_proj_epochs(make_pair(3)[1], n_eeg=2, verbose="error"))
+    dirty.set_eeg_reference(projection=True, verbose="error").apply_proj(verbose="error")
+    vectors = np.vstack([projection["data"]["data"] for projection in dirty.info["projs"]])
+    fitted, data = BandRouteDenoiser().fit(dirty), dirty.get_data()
+    live = StreamingDenoiser(fitted).push(np.hstack(data))
+    for cleaned in (BandRouteDenoiser().apply(dirty).get_data(), fitted.transform(data), live):
+        assert cleaned.std() < 0.9 * data.std()
+        assert abs(vectors @ cleaned).max() < 1e-3 * data.std()
 
 
 def test_a_gap_stays_where_it_is(raw):

@@ -1,6 +1,7 @@
 """Weights: loading them, training on pairs, and pretraining."""
 
 import pickle
+from copy import deepcopy
 
 import mne
 import numpy as np
@@ -8,12 +9,15 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from sklearn.base import clone
+from skorch.callbacks import EarlyStopping
 
 import mne_route
 from mne_route import BandRouteDenoiser
+from mne_route.denoising.pretraining.caps import DENSE
 from mne_route.denoising.pretraining.recipe import ABLATIONS, pretrain
-from mne_route.denoising.pretraining.sources import RECORDED, TRAINING, load_sources
+from mne_route.denoising.pretraining.sources import TRAINING, load_sources
 from mne_route.denoising.weights import DEFAULT, SHIPPED, read_weights, write_weights
+from mne_route.nn import PublishedBandRouteNet
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +33,7 @@ def test_shipped_weights_are_small():
 def test_no_scoring_subject_trains_the_weights():
     assert not {14, 16, 17} & set(TRAINING["mmidb"])
     assert max(TRAINING["eegmat"]) < 28
+    assert 3 not in TRAINING["runs"]
 
 
 def test_loading_is_strict(tmp_path):
@@ -90,23 +95,82 @@ def test_training_skips_missing_channels_and_refuses_other_trials(pair):
         denoiser.fit(dirty, clean=clean[:5])
 
 
+def test_skorch_records_passes_and_stops_early(pair):
+    stopper = EarlyStopping(patience=1, threshold=0.9)
+    denoiser = BandRouteDenoiser(n_passes=9, optimizer=torch.optim.SGD, callbacks=[stopper])
+    net = denoiser.fit(pair[0], clean=pair[1]).net_
+    assert net.module_ is denoiser.module_ and isinstance(net.optimizer_, torch.optim.SGD)
+    assert net.history[:, "train_loss"] == denoiser.loss_curve_
+    assert len(net.history[:, "valid_loss"]) == 2
+
+
+def test_the_published_network_learns_and_is_saved(make_pair, gain, tmp_path):
+    dirty, clean = make_pair(8, blinks=0, ch_names=["T7"], duration=1, sfreq=100)
+    module = PublishedBandRouteNet(100, width=8)
+    untrained = deepcopy(module.state_dict())
+    denoiser = BandRouteDenoiser(module=module, n_passes=40, lr=1e-2, random_state=0)
+    with pytest.raises(ValueError, match="clean="):
+        denoiser.apply(dirty)
+    cleaned = denoiser.fit_transform(dirty, clean=clean)
+    assert gain(cleaned, dirty.get_data(), clean.get_data()) > 2
+    torch.testing.assert_close(module.state_dict(), untrained)
+    mne_route.save(denoiser, tmp_path / "model")
+    assert np.array_equal(mne_route.load(tmp_path / "model").transform(dirty), cleaned)
+    with pytest.raises(ValueError, match="built for 100 Hz"):
+        denoiser.apply(dirty.copy().resample(200, verbose="error"))
+
+
+def test_the_published_network_is_as_large_as_the_papers_and_uses_every_weight():
+    module = PublishedBandRouteNet()
+    assert 0.15e6 < sum(weight.numel() for weight in module.parameters()) < 0.25e6
+    impulse = module.filters.sum((0, 1))
+    torch.testing.assert_close(impulse, torch.eye(257)[128], atol=1e-5, rtol=0)
+    module(torch.randn(1, 2, 64)).square().sum().backward()
+    assert all(weight.grad.any() for weight in module.parameters())
+
+
+def test_a_saved_denoiser_needs_neither_its_weights_file_nor_its_gpu(pair, tmp_path):
+    write_weights(read_weights(DEFAULT), tmp_path / "weights")
+    fitted = BandRouteDenoiser(tmp_path / "weights").fit(pair[0])
+    expected = fitted.transform(pair[0])
+    mne_route.save(fitted.set_params(device="cuda"), tmp_path / "model")
+    (tmp_path / "weights").unlink()
+    loaded = mne_route.load(tmp_path / "model")
+    for cleaned in (loaded.transform(pair[0]), loaded.apply(pair[0]).get_data()):
+        np.testing.assert_allclose(cleaned, expected, atol=1e-3 * expected.std())
+    assert loaded.net_.module_ is loaded.module_
+
+
+def test_torchs_default_type_does_not_matter(pair):
+    def run():
+        denoiser = BandRouteDenoiser(n_passes=1, random_state=0).fit(pair[0], clean=pair[1])
+        return denoiser.apply(pair[0]).get_data()
+
+    expected = run()
+    torch.set_default_dtype(torch.float64)
+    try:
+        np.testing.assert_allclose(run(), expected, atol=1e-3 * expected.std())
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory, make_pair):
     folder = tmp_path_factory.mktemp("recordings")
-    pair = make_pair(1, ch_names=RECORDED, duration=20)
-    for epochs, name in zip(
-        pair, ("mmidb/S001/S001R03.edf", "eegmat/Subject00_1.edf"), strict=True
-    ):
-        (folder / name).parent.mkdir(parents=True)
-        with mne.use_log_level("error"):
-            mne.io.RawArray(epochs.get_data()[0], epochs.info).export(folder / name)
+    dirty, calm = make_pair(1, ch_names=list(DENSE), duration=20)
+    files = {"mmidb/S001/S001R04": dirty, "eegmat/Subject00_1": calm, "sleep/night": calm}
     with mne.use_log_level("error"):
-        return load_sources(folder, {"mmidb": [1], "eegmat": [0]})
+        for name, epochs in files.items():
+            (folder / name).parent.mkdir(parents=True)
+            raw = mne.io.RawArray(epochs.get_data()[0], epochs.info)
+            raw.set_annotations(mne.Annotations(0, 20, "N2")).export(folder / f"{name}.edf")
+        return load_sources(folder, {"mmidb": [1], "runs": [4], "eegmat": [0]})
 
 
-@pytest.mark.parametrize("ablation", ABLATIONS)
-def test_pretraining_writes_weights_that_load(sources, pair, tmp_path, ablation):
-    write_weights(pretrain(sources, 2, ablation=ablation), tmp_path / "weights")
+@pytest.mark.parametrize("without", [None, *ABLATIONS])
+def test_pretraining_writes_weights_that_load(sources, pair, tmp_path, without):
+    write_weights(pretrain(sources, 2, 30, without=without), tmp_path / "weights")
     denoiser = BandRouteDenoiser.from_pretrained(tmp_path / "weights").fit(pair[0])
-    assert ABLATIONS[ablation][0].items() <= denoiser.module_.config.items()
+    config = denoiser.module_.config
+    assert [part for part in ABLATIONS if not config[part]] == [without] * bool(without)
     assert np.isfinite(denoiser.transform(pair[0])).all()

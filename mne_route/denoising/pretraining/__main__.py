@@ -1,49 +1,42 @@
-"""Train the denoiser's weights from public recordings and simulated artifacts."""
+"""Train the denoiser's weights from public recordings and simulations."""
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 import mne
-from skorch import NeuralNet
-from skorch.callbacks import Callback
 
+from ...nn.bandroute import BandRouteNet
+from ...training import resolve_device
 from ..weights import write_weights
 from .recipe import ABLATIONS, pretrain
-from .sources import TRAINING, load_sources
-
-
-class _Checkpoint(Callback):
-    """Write the weights so far every thousand batches."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    def on_batch_end(self, net: NeuralNet, **kwargs: Any) -> None:
-        if len(net.history[-1]["batches"]) % 1000 == 0:
-            write_weights(net.module_, self.path)
-
+from .sources import load_sources
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         prog="python -m mne_route.denoising.pretraining", description=__doc__
     )
-    parser.add_argument(
-        "folder", type=Path, help="holds eegmat/Subject00_1.edf... and mmidb/S001/S001R03.edf..."
+    add = parser.add_argument
+    add(
+        "folder",
+        type=Path,
+        help="holds eegmat/Subject00_1.edf..., mmidb/S001/S001R04.edf... with 64 channels, and "
+        "sleep/*.edf with N2 and N3 annotated",
     )
-    parser.add_argument("output", type=Path, help="the .safetensors file to write")
-    parser.add_argument("--steps", type=int, default=26_000, help="batches to train on")
-    parser.add_argument("--finishing-steps", type=int, default=600, help="further, gentler batches")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument(
-        "--bfloat16", action="store_true", help="faster, where the CPU or GPU supports it"
-    )
-    parser.add_argument("--ablation", choices=ABLATIONS, default="none", help="a part to leave out")
+    add("output", type=Path, help="the .safetensors file to write, and to rewrite as it trains")
+    add("--steps", type=int, default=16_000, help="batches to train on")
+    add("--batch", type=float, default=8000, help="channel-seconds in a batch")
+    add("--minutes", type=float, default=float("inf"), help="end by then, with fewer steps")
+    add("--seed", type=int, default=0)
+    add("--device", default="auto", help="a torch device name")
+    add("--without", choices=ABLATIONS, help="a part to leave out")
     args = parser.parse_args()
-    with mne.use_log_level("error"):
-        sources = load_sources(args.folder, TRAINING)
-    options = (args.seed, args.bfloat16, args.ablation)
-    network = pretrain(sources, args.steps, *options, [_Checkpoint(args.output)])
-    if args.finishing_steps:
-        network = pretrain(sources, args.finishing_steps, *options, finish=network)
-    write_weights(network, args.output)
+
+    def report(step: int, loss: float, network: BandRouteNet) -> None:
+        """Print the progress, and write the weights so far."""
+        print(f"step {step}: loss {loss:.4f}", flush=True)
+        write_weights(network, args.output)
+
+    with mne.use_log_level("error"), resolve_device(args.device):
+        sources = load_sources(args.folder)
+    options = {name: getattr(args, name) for name in ("minutes", "seed", "without")}
+    write_weights(pretrain(sources, args.steps, args.batch, report=report, **options), args.output)

@@ -1,94 +1,117 @@
-"""The optimiser and schedule of pretraining."""
+"""The network, loss, optimisers and schedule of pretraining."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import time
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
 import torch
-from skorch import NeuralNet
-from skorch.callbacks import Callback
 from torch import Tensor, nn
 
 from ...nn.bandroute import BandRouteNet, denoising_loss
 from ...nn.bandroute.frames import Frames
-from ...training import Batch, initialise, make_generator, train
-from .mixtures import draw_batch
-from .sources import SFREQ, Sources
+from ...nn.bandroute.loss import band_loss
+from ..weights import SIZES
+from .draws import SFREQ
+from .mixtures import draw_batches
+from .sources import Sources
 
-#: Arguments of the network and of the loss.
-ABLATIONS: dict[str, tuple[dict[str, Any], dict[str, float]]] = {
-    "none": ({}, {}),
-    "router": ({"router": False}, {}),
-    "conditioner": ({"conditioner": False}, {}),
-    "attention": ({"attention": False}, {}),
-    "spatial": ({"spatial": False}, {}),
-    "mse-alone": ({}, {"spectral_weight": 0, "artifact_weight": 0, "rhythm_weight": 0}),
-}
-_CHANNEL_SECONDS = 800
+#: The parts that can be left out.
+ABLATIONS = ("router", "attention", "conditioner", "spatial")
 _LEARNING_RATE = 3e-3
-_FINISHING_RATE = 5e-4
-_BRISK_SHARE = 0.25
+# Shares of the run.
+_WARM_UP, _HELD_OPEN, _DECAY = 0.02, 0.15, 0.7
+_SHAPES_SHUFFLED = 16
 
 
-class _Muon(Callback):
-    """Take the wide matrices from AdamW and step them with Muon, which needs fewer batches."""
+def _batches(sources: Sources, channel_seconds: float) -> Iterator[dict]:
+    """Yield batches for ever. A GPU mixes many of one shape at once; shapes then take turns."""
+    device = sources.eye_maps.device
+    n_shapes, n_alike = (1, 1) if device.type == "cpu" else (_SHAPES_SHUFFLED, 12)
+    while True:
+        with device:
+            mixed = [draw_batches(sources, channel_seconds, n_alike) for _ in range(n_shapes)]
+        for batches in zip(*mixed, strict=True):
+            yield from batches
 
-    def on_train_begin(self, net: NeuralNet, **kwargs: Any) -> None:
-        self.matrices_ = [
-            layer.weight
-            for layer in net.module_.modules()
-            if isinstance(layer, nn.Linear) and min(layer.weight.shape) >= 32
-        ]
-        self.optimizer_ = torch.optim.Muon(
-            self.matrices_, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-        )
 
-    def on_grad_computed(self, net: NeuralNet, named_parameters: Any, **kwargs: Any) -> None:
-        self.optimizer_.param_groups[0]["lr"] = net.optimizer_.param_groups[0]["lr"]
-        self.optimizer_.step()
-        self.optimizer_.zero_grad()
+def _loss(network: BandRouteNet, batch: dict, progress: float) -> Tensor:
+    noisy, brain, weight, sfreq = (batch[name] for name in ("noisy", "brain", "weight", "sfreq"))
+    removed, gates = network.route(noisy, torch.ones_like(noisy[..., 0]), batch["sites"])
+    dirty = brain + batch["artifact"] * weight
+    cleaned = dirty - removed * weight
+    # A gate left ajar does little harm by the other terms, but calm data must come back exactly.
+    ajar = gates.amax((1, 2, 3)) * (batch["artifact"] == 0).flatten(1).all(1)
+    return (
+        denoising_loss(cleaned, brain, dirty, sfreq, rhythm_weight=0.5)
+        + 0.5 * band_loss(cleaned, brain, dirty, sfreq)
+        + 0.2 * progress * ajar.mean()
+    )
+
+
+def _optimisers(network: nn.Module) -> list[torch.optim.Optimizer]:
+    """Give the wide matrices to Muon, which needs fewer batches, and the rest to AdamW."""
+    groups: tuple[list, list] = [], []
+    for parameter in network.parameters():
+        groups[parameter.ndim == 2 and min(parameter.shape) >= 32].append(parameter)
+    return [
+        torch.optim.AdamW(groups[0], weight_decay=0, betas=(0.9, 0.98), fused=True),
+        torch.optim.Muon(
+            groups[1], weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+        ),
+    ]
 
 
 def pretrain(
     sources: Sources,
     n_steps: int,
+    channel_seconds: float,
+    *,
+    minutes: float = float("inf"),
     seed: int = 0,
-    bfloat16: bool = False,
-    ablation: str = "none",
-    callbacks: Sequence[Callback] = (),
-    finish: BandRouteNet | None = None,
+    without: str | None = None,
+    report: Callable[[int, float, BandRouteNet], Any] | None = None,
 ) -> BandRouteNet:
-    """Train a network from random weights on ``n_steps`` batches of fresh mixtures.
+    """Train a network from random weights on fresh mixtures, on the device that holds ``sources``.
 
-    Given a network to ``finish``, train that one on, gently and with brisk blinks added. Without
-    them, it takes a blink that rises fast for a spike, and keeps it.
+    Parameters
+    ----------
+    sources : Sources
+    n_steps : int
+        Batches to train on.
+    channel_seconds : float
+        The size of a batch.
+    minutes : float
+        If the steps would take longer, the schedule follows the clock instead.
+    seed : int
+    without : str | None
+        One of ``ABLATIONS``.
+    report : callable | None
+        Called every 500 steps with their count so far, their mean loss and the network.
     """
-    network_options, loss_options = ABLATIONS[ablation]
-    generator = make_generator(seed if finish is None else seed + 1)
-    if finish is None:
-        network = initialise(lambda: BandRouteNet(SFREQ, **network_options), generator)
-    else:
-        network, sources = finish, replace(sources, brisk_share=_BRISK_SHARE)
-    frames_at = cache(Frames)
-
-    def objective(module: BandRouteNet, batch: Batch) -> Tensor:
-        noisy, sfreq = batch["noisy"], float(batch["sfreq"][0])
-        module.frames = frames_at(sfreq).to(noisy.device)
-        with torch.autocast(noisy.device.type, torch.bfloat16, enabled=bfloat16):
-            removed, _ = module.route(noisy, batch["mask"])
-        return denoising_loss(noisy - removed, batch["clean"], noisy, sfreq, **loss_options)
-
-    train(
-        network,
-        objective,
-        lambda: (draw_batch(sources, _CHANNEL_SECONDS) for _ in range(n_steps)),
-        n_passes=1,
-        n_batches=n_steps,
-        lr=_LEARNING_RATE if finish is None else _FINISHING_RATE,
-        generator=generator,
-        max_grad_norm=0.5,
-        callbacks=[_Muon(), *callbacks],
-    )
-    network.frames = Frames(SFREQ)
-    return network
+    device = sources.eye_maps.device
+    frames_at = cache(lambda sfreq: Frames(sfreq).to(device))
+    with torch.random.fork_rng([device] * (device.type == "cuda")):
+        torch.manual_seed(seed)
+        options: dict[str, Any] = SIZES | ({without: False} if without else {})
+        network = BandRouteNet(SFREQ, **options).to(device)
+        optimisers, losses, began = _optimisers(network), [], time.monotonic()
+        for step, batch in enumerate(_batches(sources, channel_seconds), 1):
+            progress = max((step - 0.5) / n_steps, (time.monotonic() - began) / 60 / minutes)
+            if progress >= 1:
+                break
+            network.frames, network.held_open = frames_at(batch["sfreq"]), progress < _HELD_OPEN
+            network.zero_grad()
+            (loss := _loss(network, batch, progress)).backward()
+            # One freak piece in millions must not cost the run.
+            if nn.utils.clip_grad_norm_(network.parameters(), 0.5).isfinite():
+                losses.append(loss.detach())
+                for optimiser in optimisers:
+                    rate = min(progress / _WARM_UP, 1, (1 - progress) / _DECAY)
+                    optimiser.param_groups[0]["lr"] = _LEARNING_RATE * rate
+                    optimiser.step()
+            if report and step % 500 == 0:
+                report(step, float(torch.stack(losses).mean()), network)
+                losses.clear()
+    network.frames, network.held_open = Frames(SFREQ), False
+    return network.cpu().eval()

@@ -1,4 +1,4 @@
-"""Turn the public recordings into pools of calm EEG and of eye activity."""
+"""Turn the public recordings into pools of waking EEG, sleep EEG and eye activity."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,45 +7,23 @@ from pathlib import Path
 import mne
 import numpy as np
 import torch
-from scipy.interpolate import RBFInterpolator
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.signal import butter, resample_poly, sosfiltfilt
 from torch import Tensor
 
-SFREQ = 256
-#: The people whom the weights learn from. Those who score them are in neither list.
+from ...gate.names import locate
+from .caps import DENSE, TEN_TWENTY
+from .draws import SFREQ
+
+#: Whom and what the weights learn from. The scoring people, and mmidb's run 3, are left out.
 TRAINING = {
     "mmidb": (1, 5, 7, 8, 10, 11, 13),
-    "eegmat": (
-        0,
-        1,
-        2,
-        3,
-        4,
-        6,
-        7,
-        8,
-        9,
-        10,
-        12,
-        13,
-        14,
-        15,
-        16,
-        18,
-        19,
-        20,
-        21,
-        22,
-        24,
-        25,
-        26,
-        27,
-    ),
+    "runs": (4, 5, 6, 7, 8, 9),
+    "eegmat": tuple(subject for subject in range(28) if subject not in (5, 11, 17, 23)),
 }
-TEN_TWENTY = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2".split()  # noqa: SIM905
-_BETWEEN = "FC3 FC1 FCz FC2 FC4 C5 C1 C2 C6 CP3 CP1 CPz CP2 CP4 P1 P2 POz".split()  # noqa: SIM905
-RECORDED = TEN_TWENTY + _BETWEEN
-_EYE_WEIGHTS = ({"Fp1": 0.5, "Fp2": 0.5}, {"F7": 1.0, "F8": -1.0})
+_EYES = ({"Fp1": 0.5, "Fp2": 0.5}, {"F7": 1, "F8": -1})
+# What the brain alone gives in those two derivations is judged from these.
+_BRAIN = ({"Cz": 1}, {"C3": 1, "C4": -1})
 
 
 @dataclass
@@ -55,11 +33,14 @@ class Pool:
     signal: Tensor
     centres: Tensor
 
-    def draw(self, rows: Tensor, n_times: int) -> Tensor:
-        """Cut one piece, at a random centre, for each line of ``rows``."""
-        centres = self.centres[torch.randint(len(self.centres), (len(rows), 1))]
-        starts = centres - torch.randint(n_times // 8, 7 * n_times // 8, centres.shape)
-        starts = starts.clamp(0, self.signal.shape[1] - n_times)
+    def starts(self, n_times: int, *shape: int) -> Tensor:
+        """Draw the first samples of pieces."""
+        centres = self.centres[torch.randint(len(self.centres), shape)]
+        starts = centres - torch.randint(n_times // 8, 7 * n_times // 8, shape)
+        return starts.clamp(0, self.signal.shape[1] - n_times)
+
+    def cut(self, rows: Tensor, starts: Tensor, n_times: int) -> Tensor:
+        """Give ``(batch, n_rows, n_times)``, for indices that broadcast to the first two axes."""
         return self.signal.unfold(1, n_times, 1)[rows, starts]
 
 
@@ -69,54 +50,60 @@ class Sources:
 
     Attributes
     ----------
-    positions : Tensor, shape (n_sites, 3)
-        Electrode sites in metres: those of ``RECORDED``, then the rest of the 10-05 system.
     eegmat, mmidb : Pool
-        Calm EEG on the first 19 and the first 36 sites.
+        Waking EEG without eye activity, on ``TEN_TWENTY`` and on ``DENSE``. A last row of zeros
+        stands for the recording's own reference.
+    taken : Pool
+        The vertical and horizontal eye activity that was taken out of ``mmidb``, sample by sample.
     eyes : Pool
-        Vertical and horizontal eye activity.
-    eye_maps : Tensor, shape (n_runs, n_sites, 2)
-        Its topographies.
-    brisk_share : float
-        The share of eye artifacts that are simulated brisk blinks, which the recordings lack.
+        The two eye derivations whole, centred where they are most active.
+    eye_maps : Tensor, shape (n_runs, len(DENSE) + 1, 2)
+        Their topographies in each run.
+    run_ends : Tensor, shape (n_runs,)
+    sleep : Pool
+        One channel in stages N2 and N3.
     """
 
-    positions: Tensor
     eegmat: Pool
     mmidb: Pool
+    taken: Pool
     eyes: Pool
     eye_maps: Tensor
-    brisk_share: float = 0.0
+    run_ends: Tensor
+    sleep: Pool
 
 
-def load_sources(folder: Path, subjects: Mapping[str, Sequence[int]]) -> Sources:
-    """Read ``eegmat/Subject00_1.edf``... and ``mmidb/S001/S001R03.edf``... under ``folder``."""
-    montage = mne.channels.make_standard_montage("colin27_1005").get_positions()["ch_pos"]
-    names = RECORDED + [name for name in montage if name not in RECORDED]
-    positions = np.array([montage[name] for name in names])
-    eegmat = []
-    for subject in subjects["eegmat"]:
+def load_sources(folder: Path, chosen: Mapping[str, Sequence[int]] = TRAINING) -> Sources:
+    """Read the recordings under ``folder`` onto torch's default device."""
+    eegmat, sleep, calm, taken, eyes, maps = [], [], [], [], [], []
+    for subject in chosen["eegmat"]:
         for path in _find(folder / "eegmat", f"Subject{subject:02}_*.edf"):
-            signal = _read(path, TEN_TWENTY).get_data()
-            eegmat.append((signal, np.zeros(signal.shape[1])))
-    calm, eyes, maps = [], [], []
-    for subject in subjects["mmidb"]:
-        for path in _find(folder / "mmidb" / f"S{subject:03}", "*.edf"):
-            signal, unrest, activity, topography = _separate_eyes(_read(path, RECORDED))
-            calm.append((signal, unrest))
-            eyes.append(
-                (
-                    activity,
-                    -_running_power(activity[:1], 0.6) - _running_power(activity[1:], 0.6) / 2,
-                )
-            )
-            maps.append(RBFInterpolator(positions[: len(RECORDED)], topography)(positions))
+            signal = _samples(mne.io.read_raw_edf(path), TEN_TWENTY)
+            eegmat.append((_with_reference(signal / signal.std()), np.ones(signal.shape[1], bool)))
+    for path in _find(folder / "sleep", "*.edf"):
+        raw = mne.io.read_raw_edf(path)
+        signal = _samples(raw, raw.ch_names[:1])
+        asleep = np.zeros(signal.shape[1], bool)
+        for note in raw.annotations[np.isin(raw.annotations.description, ["N2", "N3"])]:
+            asleep[int(note["onset"] * SFREQ) :][: int(note["duration"] * SFREQ)] = True
+        sleep.append((signal / signal.std(), asleep))
+    for subject in chosen["mmidb"]:
+        for run in chosen["runs"]:
+            (path,) = _find(folder / "mmidb" / f"S{subject:03}", f"S{subject:03}R{run:02}.edf")
+            signal = _samples(mne.io.read_raw_edf(path), DENSE, notch=60)
+            whole, moving, topography = _find_eyes(signal)
+            brain = signal - topography @ moving
+            restful, scale = _lowest(_unrest(brain), 0.5), brain.std()
+            calm.append((_with_reference(brain / scale), restful))
+            taken.append((moving / scale, restful))
+            activity = _running_power(whole, 0.6)
+            eyes.append((whole / scale, _lowest(-activity[0] - 3 * activity[1], 0.25)))
+            maps.append(_with_reference(topography))
     return Sources(
-        torch.tensor(positions).float(),
-        _pool(eegmat, 1.0),
-        _pool(calm, 0.4),
-        _pool(eyes, 0.2),
-        torch.tensor(np.array(maps)).float(),
+        *map(_pool, (eegmat, calm, taken, eyes)),
+        torch.tensor(np.array(maps)),
+        torch.tensor(np.cumsum([len(worth) for _, worth in calm])),
+        _pool(sleep),
     )
 
 
@@ -127,40 +114,57 @@ def _find(folder: Path, pattern: str) -> list[Path]:
     return paths
 
 
-def _read(path: Path, names: list[str]) -> mne.io.BaseRaw:
-    raw = mne.io.read_raw_edf(path, preload=True)
-    return raw.pick(names).resample(SFREQ, method="polyphase")
+def _samples(raw: mne.io.BaseRaw, names: Sequence[str], notch: float | None = None) -> np.ndarray:
+    rows, sfreq = locate(names, raw.ch_names), raw.info["sfreq"]
+    if rows.min() < 0:
+        raise ValueError(f"{raw.filenames[0]} lacks {names[rows.argmin()]}.")
+    signal = 1e6 * raw.get_data(rows)
+    if notch:
+        stop = butter(2, (notch - 0.7, notch + 0.7), "bandstop", fs=sfreq, output="sos")
+        high = butter(2, 0.25, "highpass", fs=sfreq, output="sos")
+        signal = sosfiltfilt(np.vstack([stop, high]), signal, padlen=round(2 * sfreq))
+    return resample_poly(signal.astype(np.float32), SFREQ, round(sfreq), axis=1, padtype="line")
+
+
+def _with_reference(rows: np.ndarray) -> np.ndarray:
+    return np.pad(rows, [(0, 1), (0, 0)]).astype(np.float32)
+
+
+def _band(signal: np.ndarray, low: float, high: float) -> np.ndarray:
+    return sosfiltfilt(butter(4, (low, high), "bandpass", fs=SFREQ, output="sos"), signal)
 
 
 def _running_power(signal: np.ndarray, seconds: float) -> np.ndarray:
-    return gaussian_filter1d(np.mean(signal**2, axis=0), seconds * SFREQ, truncate=2)
+    return gaussian_filter1d(np.square(signal), seconds * SFREQ, truncate=2.5)
 
 
-def _separate_eyes(raw: mne.io.BaseRaw) -> tuple[np.ndarray, ...]:
-    """Split a run into EEG, how restless it is at each sample, eye activity and its topography."""
-    signal = raw.notch_filter(60, notch_widths=1).filter(0.3, None).get_data()
-    slow = mne.filter.filter_data(signal, SFREQ, None, 12)
-    weights = np.array([[eye.get(name, 0) for name in RECORDED] for eye in _EYE_WEIGHTS])
-    activity = weights @ slow
-    topography = np.linalg.lstsq(activity.T, slow.T)[0].T
-    # Regress the eyes out only while they move: otherwise the front would lack its own slow waves.
-    moving = _running_power(activity, 0.15)
-    level = np.quantile(moving, 0.25)
-    signal = signal - topography @ (activity * moving**2 / (moving**2 + (2 * level) ** 2))
-    fast = _running_power(np.diff(signal, prepend=signal[:, :1]), 0.15)
-    left = _running_power(mne.filter.filter_data(signal, SFREQ, None, 5), 0.15)
-    unrest = sum(power / np.median(power) for power in (fast, fast, left)) + np.log1p(
-        moving / level
-    )
-    return signal, maximum_filter1d(unrest, 4 * SFREQ), activity, topography
+def _lowest(rank: np.ndarray, share: float) -> np.ndarray:
+    return rank <= np.quantile(rank, share)
 
 
-def _pool(recordings: list[tuple[np.ndarray, np.ndarray]], share: float) -> Pool:
-    """Join ``(signal, rank)`` pairs, keeping as centres each one's lowest-ranked ``share``."""
-    centres, start, margin = [], 0, 4 * SFREQ
-    for _, rank in recordings:
-        inner = rank[margin:-margin]
-        centres.append(start + margin + np.flatnonzero(inner <= np.quantile(inner, share)))
-        start += len(rank)
-    signal = np.hstack([(signal / signal.std()).astype(np.float32) for signal, _ in recordings])
-    return Pool(torch.from_numpy(signal), torch.from_numpy(np.concatenate(centres)))
+def _find_eyes(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Give the two eye derivations, the same only while the eyes move, and their topographies."""
+    derived = [[weights.get(name, 0) for name in DENSE] for weights in _EYES + _BRAIN] @ signal
+    eyes, brain = np.split(_band(derived, 1, 16), 2)
+    # The derivations are filtered twice, so that the 64 channels need not be filtered at all.
+    topography = np.linalg.solve(eyes @ eyes.T, _band(eyes, 1, 16) @ signal.T).T
+    whole = _band(derived[:2], 0.1, 16)
+    # Regressed out all the time, they would leave the front of the head no slow waves of its own.
+    power, level = _running_power(eyes, 0.12), np.median(_running_power(brain, 0.12), 1)[:, None]
+    power += 0.3 * _running_power(whole, 0.3)
+    return whole, whole * power**2 / (power**2 + (3 * level) ** 2), topography
+
+
+def _unrest(signal: np.ndarray) -> np.ndarray:
+    """Rank each moment by the muscle activity and slow swings in the seconds around it."""
+    fast = np.linalg.norm(np.diff(signal, prepend=signal[:, :1]), axis=0)
+    fast, slow = (_running_power(size, 0.15) for size in (fast, np.linalg.norm(signal, axis=0)))
+    return maximum_filter1d(2 * fast / np.median(fast) + slow / np.median(slow), 4 * SFREQ)
+
+
+def _pool(recordings: list[tuple[np.ndarray, np.ndarray]]) -> Pool:
+    """Join ``(signal, worth centring on)`` pairs."""
+    margin = 4 * SFREQ
+    worth = np.concatenate([np.pad(worth[margin:-margin], margin) for _, worth in recordings])
+    signal = np.hstack([signal for signal, _ in recordings], dtype=np.float32)
+    return Pool(torch.as_tensor(signal), torch.as_tensor(np.flatnonzero(worth)))

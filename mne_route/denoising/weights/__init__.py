@@ -10,33 +10,37 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from ...model_files import load
-from ...nn.bandroute import BandRouteNet
+from ...nn.bandroute import BandRouteNet, Cleaner
 from ...training import initialise, make_generator
 
 DEFAULT = "bandroute-v1"
-SHIPPED = {DEFAULT: Path(__file__).with_name(f"{DEFAULT}.safetensors")}
+SHIPPED = {name: Path(__file__).with_name(f"{name}.safetensors") for name in ("bandroute-v1",)}
+#: The default weights' sizes, with which new networks are built too.
+SIZES = {"width": 32, "cap_width": 48, "eye_width": 96, "n_blocks": 2}
 _CONFIG_KEY = "bandroute_config"
 
 
-def _build(config: dict[str, Any], state: dict[str, Tensor]) -> BandRouteNet:
+def _build(kind: type[Cleaner], config: dict[str, Any], state: dict[str, Tensor]) -> Cleaner:
     """Rebuild a network strictly, leaving torch's global generator as it was."""
-    network = initialise(lambda: BandRouteNet(**config), make_generator(0))
+    network = initialise(lambda: kind(**config), make_generator(0))
     network.load_state_dict(state)
     return network.eval()
 
 
-def configure(network: BandRouteNet, **settings: Any) -> BandRouteNet:
-    """Give the network itself, or one with its weights and another rate, strength or artifacts."""
+def configure(network: Cleaner, **settings: Any) -> Cleaner:
+    """Give the network itself, or one with its weights and other settings."""
     config = network.config | settings
-    return network if config == network.config else _build(config, network.state_dict())
+    if config == network.config:
+        return network
+    return _build(type(network), config, network.state_dict())
 
 
-def write_weights(network: BandRouteNet, path: str | PathLike) -> None:
+def write_weights(network: Cleaner, path: str | PathLike) -> None:
     """Write a network's weights and the arguments that rebuild it."""
     save_file(network.state_dict(), path, {_CONFIG_KEY: json.dumps(network.config)})
 
 
-def read_weights(name_or_path: str | PathLike, **settings: Any) -> BandRouteNet:
+def read_weights(name_or_path: str | PathLike, **settings: Any) -> Cleaner:
     """Read shipped weights by name, or a file from pretraining or from ``mne_route.save``."""
     path = SHIPPED.get(str(name_or_path), Path(name_or_path).expanduser())
     if not path.is_file():
@@ -48,11 +52,11 @@ def read_weights(name_or_path: str | PathLike, **settings: Any) -> BandRouteNet:
         with safe_open(path, "pt") as file:
             config = (file.metadata() or {}).get(_CONFIG_KEY)
         if config is not None:
-            return _build(json.loads(config) | settings, load_file(path))
+            return _build(BandRouteNet, json.loads(config) | settings, load_file(path))
     except (SafetensorError, RuntimeError, TypeError) as error:
         raise ValueError(f"{path} does not hold a denoiser's weights: {error}") from error
     model = load(path)
     for _, step in getattr(model, "steps", [("", model)]):
-        if isinstance(network := getattr(step, "module_", None), BandRouteNet):
+        if isinstance(network := getattr(step, "module_", None), Cleaner):
             return configure(network, **settings)
     raise ValueError(f"{path} holds a {type(model).__name__}, with no BandRouteDenoiser in it.")

@@ -1,16 +1,23 @@
 """Layers on tokens of shape ``(batch, n_frames, n_channels, width)``.
 
 ``present`` is ``(batch, 1, n_channels, 1)``, 1 for an observed channel. Every layer treats the
-channels as a set, so none depends on their number, order or positions.
+channels as a set, so none depends on their number or order.
 """
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, silu
+from torch.nn.functional import conv2d, linear, pad, silu
 
 from .frames import N_BANDS
 from .products import Dense, project
+
+POWER_FLOOR = 1e-5
+
+
+def log_power(power: Tensor) -> Tensor:
+    """Bring powers, in units of a channel's scale, into a range that suits a layer."""
+    return (power + POWER_FLOOR).log() / 3 + 1
 
 
 def channel_mean(tokens: Tensor, present: Tensor) -> Tensor:
@@ -28,6 +35,11 @@ class FrameConv(nn.Linear):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Convolve along axis 1."""
+        if tokens.is_cuda:  # cuDNN would plan afresh for each of training's many shapes
+            step, n_frames = self.dilation, tokens.shape[1]
+            padded = pad(tokens, (0, 0) * (tokens.ndim - 2) + (step, step))
+            taps = [padded[:, :n_frames], tokens, padded[:, 2 * step :]]
+            return linear(torch.cat(taps, -1), self.weight, self.bias)
         # As a channels-last image, the tokens need no copy; this is twice as fast as a product.
         image = tokens.flatten(2, -2).permute(0, 3, 1, 2)
         kernel = self.weight.unflatten(1, (3, 1, -1)).permute(0, 3, 1, 2)

@@ -1,30 +1,43 @@
 """The network, from samples in any unit to cleaned samples."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
-from .frames import BAND_OF_GROUP, BAND_OF_SLOW, N_BANDS, N_GROUPS, N_SLOW, N_SLOW_BANDS, Frames
-from .layers import BandLinear, BandPath, ContextBlock, channel_mean
+from .cleaner import ARTIFACTS, Cleaner
+from .eyes import EyeFinder
+from .fields import N_FIELDS, N_SITE_FEATURES, describe_sites
+from .frames import BAND_OF_GROUP, BAND_OF_SLOW, N_BANDS, N_GROUPS, N_SLOW
+from .layers import POWER_FLOOR, BandLinear, BandPath, ContextBlock, channel_mean, log_power
 from .products import Dense
 from .spatial import SpatialFilter
-from .windows import plan_windows
 
 # Each channel's scale is its amplitude in these groups of bins, 2-30 Hz: clear of drift and mains.
 _SCALE_GROUPS = slice(1, 11)
-_POWER_FLOOR = 1e-5
 # An artifact can cancel some brain signal by chance, so a band's power may grow by this share.
 _MAX_GROWTH = 0.25
 # The coefficients whose gain is carried on to the frequencies above the last bin.
 _TOP = (..., slice(-16, None))
+# A straight line this many times the size of the rest of its channel is drift, not a glance.
+_DRIFT_RATIO = 2.5
 
 
-def _log_power(power: Tensor) -> Tensor:
-    return (power + _POWER_FLOOR).log() / 3 + 1
+def _without_drift(x: Tensor) -> Tensor:
+    ramp = torch.linspace(-(3**0.5), 3**0.5, x.shape[-1], dtype=x.dtype, device=x.device)
+    slope = x @ (ramp / ramp.square().sum())[:, None]
+    line = slope.square()
+    rest = (x.square().mean(-1, keepdim=True) - line).clamp_min(0)
+    excess = (line / (_DRIFT_RATIO**2 * rest + 1e-4 * line + 1e-30)).square()
+    return torch.addcmul(x, slope * excess / (1 + excess), ramp, value=-1)
+
+
+def _typical(log_scale: Tensor, present: Tensor) -> Tensor:
+    """Average the channels' log scales, passing over those that few others resemble."""
+    gaps = log_scale - log_scale.transpose(2, 3)
+    company = ((-gaps.square() / 2).exp() * present.transpose(2, 3)).sum(-1, keepdim=True)
+    return channel_mean(log_scale, present * company**4)
 
 
 def _waveform(coefs: Tensor) -> Tensor:
@@ -45,62 +58,58 @@ def _firm_gate(logits: Tensor) -> Tensor:
     return soft + (firm - soft).detach() if soft.requires_grad else firm
 
 
-class BandRouteNet(nn.Module):
+class BandRouteNet(Cleaner):
     """Remove eye and muscle activity from EEG with any channels, in any unit.
-
-    The weights do not depend on ``sfreq``, ``strength`` or ``artifacts``.
 
     Parameters
     ----------
-    sfreq : float
-        The sampling rate in Hz.
-    strength : float
-        The share of the estimated artifact that is subtracted.
-    artifacts : sequence of str
-        ``"ocular"`` routes the bands below 13 Hz, and ``"muscular"`` those above.
-    width, cap_width, band_width : int
-        Features for each channel in the conditioner, for the cap as a whole, and for each band.
+    sfreq, strength, artifacts, sites, projectors
+        See :class:`Cleaner`. The weights depend on none of these.
+    width, cap_width, band_width, eye_width : int
+        Features for each channel in the conditioner, for the cap as a whole, for each band, and
+        for finding the eyes. With ``eye_width=0`` the network is blind to places, as
+        ``"bandroute-v1"`` is.
+    n_blocks : int
+        The conditioner's depth.
     router, conditioner, attention, spatial : bool
         Set one to False to leave that part out.
-
-    Attributes
-    ----------
-    config : dict
-        The arguments above.
     """
 
-    routed: Tensor
+    #: Training sets this at first: behind a gate that has shut, the estimate learns nothing.
+    held_open = False
+    site_features: Tensor
 
     def __init__(
         self,
         sfreq: float,
         strength: float = 1.0,
-        artifacts: Sequence[str] = ("ocular", "muscular"),
-        width: int = 48,
-        cap_width: int = 88,
+        artifacts: Sequence[str] = ARTIFACTS,
+        sites: list | None = None,
+        projectors: list | None = None,
+        width: int = 32,
+        cap_width: int = 48,
         band_width: int = 8,
+        eye_width: int = 0,
+        n_blocks: int = 3,
         router: bool = True,
         conditioner: bool = True,
         attention: bool = True,
         spatial: bool = True,
     ) -> None:
-        super().__init__()
-        self.config: dict[str, Any] = {
-            "sfreq": float(sfreq),
-            "strength": float(strength),
-            "artifacts": list(artifacts),
+        super().__init__(sfreq, strength, artifacts, sites, projectors)
+        self.config |= {
             "width": width,
             "cap_width": cap_width,
             "band_width": band_width,
+            "eye_width": eye_width,
+            "n_blocks": n_blocks,
             "router": router,
             "conditioner": conditioner,
             "attention": attention,
             "spatial": spatial,
         }
-        self.frames = Frames(sfreq)
-        kinds = ["ocular" if band < N_SLOW_BANDS else "muscular" for band in range(N_BANDS)]
-        routed = torch.tensor([float(strength) * (kind in artifacts) for kind in kinds])
-        self.register_buffer("routed", routed, persistent=False)
+        features = describe_sites(torch.tensor(sites or []).view(1, -1, 2, 3))
+        self.register_buffer("site_features", features, persistent=False)
 
         group, slow, band = BAND_OF_GROUP, BAND_OF_SLOW, np.arange(N_BANDS)
         seen = np.concatenate([group, slow])
@@ -111,7 +120,7 @@ class BandRouteNet(nn.Module):
 
         self.embed = Dense(len(seen) + 3, width)
         self.blocks = nn.ModuleList(
-            ContextBlock(width, cap_width, dilation) for dilation in (1, 2, 4)
+            ContextBlock(width, cap_width, 2**depth) for depth in range(n_blocks)
         )
         self.coarse = Dense(width, N_GROUPS + N_SLOW)
         self.spatial = SpatialFilter(width)
@@ -122,106 +131,97 @@ class BandRouteNet(nn.Module):
         self.encode = BandLinear(np.concatenate([seen, filtered]), token)
         self.band_path = BandPath(band_width, router, attention)
         self.decode = BandLinear(token, np.concatenate(decoded))
+        if eye_width:
+            self.embed_site = nn.Sequential(
+                nn.Linear(N_SITE_FEATURES, 2 * width), nn.SiLU(), nn.Linear(2 * width, 2 * width)
+            )
+            self.eyes = EyeFinder(width, eye_width)
+            self.advice_sizes = [width, width, N_GROUPS + N_SLOW, width]
+            self.advice = nn.Linear(eye_width, sum(self.advice_sizes))
+            self.embed_ocular = Dense(N_SLOW, width)
+            self.ocular_weight = nn.Linear(width, 1)
         with torch.no_grad():
             self.decode.weight.mul_(0.1)
-            self.decode.bias.zero_()
+            self.decode.bias.zero_()[-N_BANDS:] = 0.5
+        self.float()
 
-    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        """Clean pieces of any length from half a second.
-
-        Parameters
-        ----------
-        x : Tensor, shape (batch, n_channels, n_times)
-            In any unit, with any offset.
-        mask : Tensor, shape (batch, n_channels)
-            Non-zero for an observed channel. The others are not read, and come back as they were.
-
-        Returns
-        -------
-        cleaned : Tensor, shape (batch, n_channels, n_times)
-        """
-        n_times = x.shape[-1]
-        windows = plan_windows(n_times, self.config["sfreq"])
-        pieces = torch.stack([x[..., window.span] for window in windows], 1)
-        masks = torch.stack([mask] * len(windows), 1)
-        removed, _ = self.route(pieces.flatten(0, 1), masks.flatten(0, 1))
-        for window, piece in zip(windows, removed.view_as(pieces).unbind(1), strict=True):
-            faded = piece * x.new_tensor(window.weights())
-            x = x - pad(faded, (window.span.start, n_times - window.span.stop))
-        return x
-
-    def route(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Estimate the artifact in one window; the arguments are those of :meth:`forward`.
-
-        Returns
-        -------
-        removed : Tensor, shape (batch, n_channels, n_times)
-        gates : Tensor, shape (batch, n_channels, n_bands, n_frames)
-            From 0, where the band is left exactly as it was, to 1.
-        """
+    def route(self, x: Tensor, mask: Tensor, sites: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """See :meth:`Cleaner.route`; ``sites``, ``(batch, n_channels, 2, 3)``, vary by piece."""
         frames, n_times = self.frames, x.shape[-1]
         observed = (mask != 0)[..., None]
         present = observed[:, None].to(x.dtype)
-        with torch.autocast(x.device.type, enabled=False):
-            x = torch.where(observed, x, 0.0)
-            x = x - x[..., :1]
-            x = x - x.mean(-1, keepdim=True)
-            unit = x.abs().amax((1, 2), keepdim=True).clamp_min(1e-30)
-            x = x / unit
-            coefs = frames.split(x)
-            power = frames.power(coefs)
-            variance = (
-                power.mean(1, keepdim=True)[..., _SCALE_GROUPS]
-                .mean(-1, keepdim=True)
-                .clamp_min(1e-16)
-            )
-            scale = variance.sqrt()
+        given, unit = self._standardise(x, observed)
+        x = _without_drift(given) if self.config["eye_width"] else given
+        coefs = frames.split(x)
+        power = frames.power(coefs)
+        variance = power.mean(1, keepdim=True)[..., _SCALE_GROUPS].mean(-1, keepdim=True)
+        variance = variance.clamp_min(1e-16)
+        scale = variance.sqrt()
         scaled = coefs / scale
-        artifact, gates = self._estimate(scaled, power / variance, scale.log(), present)
-        with torch.autocast(x.device.type, enabled=False):
-            if not self.training:
-                gates = gates * self._restraint(scaled, artifact, gates)
-            gates = gates * (present * self.routed)
-            artifact = artifact * (gates * scale @ frames.band_to_coefs)
-            shared = (artifact[_TOP] * coefs[_TOP]).sum(-1, keepdim=True)
-            top_gain = (
-                shared / (coefs[_TOP].square().sum(-1, keepdim=True) + _POWER_FLOOR * variance)
-            ).clamp(0, 1)
-            removed = frames.join(torch.addcmul(artifact, top_gain, coefs, value=-1), n_times)
-            removed = torch.addcmul(removed, x, frames.envelope(top_gain, n_times))
-            removed = self._keep_average_reference(x, removed, present[:, 0])
+        places = self.site_features if sites is None else describe_sites(sites)
+        if places.shape[1] != x.shape[1]:
+            places = x.new_zeros(1, x.shape[1], N_SITE_FEATURES)
+        artifact, gates = self._estimate(scaled, power / variance, scale.log(), present, places)
+        if not self.training:
+            gates = gates * self._restraint(scaled, artifact, gates)
+        gates = gates * (present * self.routed)
+        artifact = artifact * (gates * scale @ frames.band_to_coefs)
+        shared = (artifact[_TOP] * coefs[_TOP]).sum(-1, keepdim=True)
+        held = coefs[_TOP].square().sum(-1, keepdim=True) + POWER_FLOOR * variance
+        top_gain = (shared / held).clamp(0, 1)
+        removed = frames.join(torch.addcmul(artifact, top_gain, coefs, value=-1), n_times)
+        removed = torch.addcmul(removed, x, frames.envelope(top_gain, n_times))
+        removed = self._keep_projections(given, removed, present[:, 0])
         return removed * unit, gates.permute(0, 2, 3, 1)
 
     def _estimate(
-        self, coefs: Tensor, power: Tensor, log_scale: Tensor, present: Tensor
+        self, coefs: Tensor, power: Tensor, log_scale: Tensor, present: Tensor, places: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Give the artifact's coefficients, before gating, and the gates."""
         frames, config = self.frames, self.config
-        seen = torch.cat([_log_power(power), _waveform(coefs)], -1)
+        seen = torch.cat([log_power(power), _waveform(coefs)], -1)
         # What the network draws is bounded by what the bin holds, so an empty bin stays empty.
         held = power.mean(1, keepdim=True)[..., : N_SLOW // 2].repeat_interleave(2, -1)
-        reach = 2 * (held / (held + 0.25)).sqrt()
-
-        context = self.embed(torch.cat([seen, self._describe(log_scale, present, seen)], -1))
-        if config["conditioner"]:
+        reach = 2 * (held / (held + 0.25)).sqrt() * present
+        log_size = log_scale - (_typical if config["eye_width"] else channel_mean)(
+            log_scale, present
+        )
+        context = self.embed(torch.cat([seen, self._describe(log_size, present, seen)], -1))
+        ocular: Tensor | float = 0.0
+        if not config["conditioner"]:
+            context = later = torch.zeros_like(context)
+            first = self.coarse(context)
+        elif config["eye_width"]:
+            site, sensitivity = self.embed_site(places)[:, None].chunk(2, -1)
+            context = self.blocks[0](context + site, present)
+            fields = places[..., :N_FIELDS].expand(len(coefs), -1, -1)
+            slow = coefs[..., :N_SLOW].contiguous()
+            ocular, summary = self.eyes(slow, log_size.exp(), fields, seen, context, present)
+            shift, gain, hint, afterthought = self.advice(summary).split(self.advice_sizes, -1)
+            context = context + self.embed_ocular(_waveform(ocular)) + shift
+            context = torch.addcmul(context, gain, sensitivity)
+            for block in self.blocks[1:]:
+                context = block(context, present)
+            ocular = ocular * (self.ocular_weight(context).sigmoid() * 2 * present)
+            first, later = self.coarse(context) + hint, context + afterthought
+        else:
             for block in self.blocks:
                 context = block(context, present)
-        else:
-            context = torch.zeros_like(context)
-        share, drawn = self.coarse(context).split([N_GROUPS, N_SLOW], -1)
-        share, reach = share.sigmoid(), reach * present
-        coarse = _add_slow(coefs * (share @ frames.group_to_coefs), drawn * reach)
+            first, later = self.coarse(context), context
+        share, drawn = first.split([N_GROUPS, N_SLOW], -1)
+        share, drawn = share.sigmoid(), drawn * reach + ocular
+        coarse = _add_slow(coefs * (share @ frames.group_to_coefs), drawn)
 
         if config["spatial"]:
             refitted, once, twice = self.spatial(coefs, coarse, context, present, frames)
         else:
             refitted, once, twice = coarse[..., :N_SLOW], coarse, coarse
-        powers = [_log_power(frames.power(part)) for part in (once, coefs - once)]
+        powers = [log_power(frames.power(part)) for part in (once, coefs - once)]
         filtered = torch.cat([*powers, *map(_waveform, (coarse, refitted, once))], -1)
 
         tokens = self.encode(torch.cat([seen, filtered], -1))
         if config["conditioner"]:
-            context = self.review(context + self.embed_filtered(filtered), present)
+            context = self.review(later + self.embed_filtered(filtered), present)
             gain, shift = self.film(context).chunk(2, -1)
             tokens = torch.addcmul(shift + tokens, tokens, gain.contiguous().tanh())
         decoded = self.decode(self.band_path(tokens, present))
@@ -231,10 +231,11 @@ class BandRouteNet(nn.Module):
         spread, own = frames.group_to_coefs, own + 0.5
         artifact = coefs * (torch.addcmul(plain, own, share) @ spread)
         artifact.addcmul_(once, (once_weight + 0.5) @ spread).addcmul_(twice, twice_weight @ spread)
-        drawn = redrawn + drawn * (own @ spread[:, :N_SLOW])
-        artifact = _add_slow(artifact, refitted_weight * refitted + drawn * reach)
-        logits = 3 * logits.float()
-        return artifact, _firm_gate(logits) if config["router"] else torch.ones_like(logits)
+        drawn = redrawn * reach + drawn * (own @ spread[:, :N_SLOW])
+        artifact = _add_slow(artifact, refitted_weight * refitted + drawn)
+        logits = 3 * logits
+        is_routed = config["router"] and not self.held_open
+        return artifact, _firm_gate(logits) if is_routed else torch.ones_like(logits)
 
     def _restraint(self, coefs: Tensor, artifact: Tensor, gates: Tensor) -> Tensor:
         """Give the factor on each channel's and band's gates that keeps its power from growing.
@@ -249,17 +250,9 @@ class BandRouteNet(nn.Module):
         return ((2 * taken + _MAX_GROWTH * held) / size.clamp_min(1e-12)).clamp(0, 1)
 
     @staticmethod
-    def _describe(log_scale: Tensor, present: Tensor, like: Tensor) -> Tensor:
+    def _describe(log_size: Tensor, present: Tensor, like: Tensor) -> Tensor:
         """Give each channel's size among the others, and how many channels and frames there are."""
-        size = (log_scale - channel_mean(log_scale, present)).clamp(-3, 3)
+        size = log_size.clamp(-3, 3)
         n_channels = present.sum(2, keepdim=True).clamp(1, 64).log().expand_as(size) / 2 - 1
         n_frames = torch.full_like(size, float(np.log(like.shape[1] / 20)))
         return torch.cat([2 * size, n_channels, n_frames], -1).expand(-1, like.shape[1], -1, -1)
-
-    @staticmethod
-    def _keep_average_reference(x: Tensor, removed: Tensor, present: Tensor) -> Tensor:
-        """Make what is removed sum to zero over the channels, if the input does."""
-        common = x.sum(1, keepdim=True).square().sum(2, keepdim=True)
-        is_referenced = common < 1e-4 * x.square().sum((1, 2), keepdim=True)
-        share = present * is_referenced / present.sum(1, keepdim=True).clamp_min(1)
-        return removed - share * removed.sum(1, keepdim=True)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
+from ...features.linalg import invert_by_products
 from .frames import N_BANDS, N_SLOW, Frames
 from .layers import channel_mean
 
@@ -12,34 +13,32 @@ _MIN_LOADING = 2e-3
 _TINY = 1e-6
 
 
-def invert_by_products(matrix: Tensor) -> Tensor:
-    """Invert loaded correlation matrices by Newton-Schulz steps, since ONNX has no inverse."""
-    n_channels = matrix.shape[-1]
-    eye = torch.eye(n_channels, device=matrix.device)
-    inverse = eye / matrix.abs().sum(-1, keepdim=True).amax(-2, keepdim=True)
-    for _ in range(int(n_channels / _MIN_LOADING).bit_length() + 4):
-        inverse = inverse @ (2 * eye - matrix @ inverse)
-    return inverse
+def _identity(matrix: Tensor) -> Tensor:
+    return torch.eye(matrix.shape[-1], dtype=matrix.dtype, device=matrix.device)
 
 
 def _diagonal(matrix: Tensor) -> Tensor:
-    return (matrix * torch.eye(matrix.shape[-1], device=matrix.device)).sum(-1, keepdim=True)
+    return (matrix * _identity(matrix)).sum(-1, keepdim=True)
 
 
-def _loaded_inverse(covariance: Tensor, loading: Tensor) -> Tensor:
+def loaded_inverse(covariance: Tensor, loading: Tensor) -> Tensor:
+    """Invert ``(..., n, n)`` covariances, with ``loading`` and a little more on the diagonal."""
     loading = loading + _MIN_LOADING * _diagonal(covariance) + _TINY
-    loaded = covariance + loading * torch.eye(covariance.shape[-1], device=covariance.device)
+    loaded = covariance + loading * _identity(covariance)
+    if torch.compiler.is_exporting():
+        return invert_by_products(loaded.double(), _MIN_LOADING / 2).to(loaded.dtype)
     scale = _diagonal(loaded).rsqrt()
     scale = scale * scale.mT
-    invert = invert_by_products if torch.compiler.is_exporting() else torch.linalg.inv
-    return invert(loaded * scale) * scale
+    return torch.linalg.inv_ex(loaded * scale)[0] * scale
 
 
-def _by_channel(coefs: Tensor) -> Tensor:
+def by_channel(coefs: Tensor) -> Tensor:
+    """Lay each channel's frames end to end."""
     return coefs.transpose(1, 2).flatten(2)
 
 
-def _by_frame(rows: Tensor, n_frames: int) -> Tensor:
+def by_frame(rows: Tensor, n_frames: int) -> Tensor:
+    """Undo :func:`by_channel`."""
     return rows.unflatten(2, (n_frames, -1)).transpose(1, 2)
 
 
@@ -82,42 +81,39 @@ class SpatialFilter(nn.Module):
             The Wiener filter applied once and, for a sharper cut, twice.
         """
         cap = channel_mean(context, present)
-        calm = self.calm(cap).float().softmax(1)
-        settings = self.settings(silu(self.summary(cap)).mean((1, 2))).float()
+        calm = self.calm(cap).softmax(1)
+        settings = self.settings(silu(self.summary(cap)).mean((1, 2)))
         brain_blend, artifact_blend, level, loading, ridge = settings.split(self.sizes, -1)
         n_frames = coefs.shape[1]
-        with torch.autocast(coefs.device.type, enabled=False):
-            # Whitening the spectrum gives every bin its say, where 1/f would leave it to a few.
-            power = frames.power((coefs - coarse).detach()).mean(1, keepdim=True)
-            whiten = (channel_mean(power, present) + 1e-4).rsqrt() @ frames.group_to_coefs
-            slow = (..., slice(N_SLOW))
-            refitted = self._refit(coefs[slow], coarse[slow], whiten[slow], ridge.sigmoid())
-            artifact = torch.cat([refitted, coarse[..., N_SLOW:]], -1)
-            calm = (calm + _TINY).sqrt() @ frames.band_to_coefs
-            brain = self._covariances((coefs - artifact) * (whiten * calm), frames)
-            brain = _borrow(brain, brain_blend)
-            noise = self._covariances(artifact * (whiten / n_frames**0.5), frames)
-            noise = _borrow(noise, artifact_blend) * level.clamp(-6, 6).exp()[..., None, None]
-            loading = loading.sigmoid()[..., None, None] * _diagonal(brain)
-            filters = noise @ _loaded_inverse(brain + noise, loading)
-            once, twice = [], []
-            for matrix, band in zip(
-                filters.unbind(1), coefs.split(frames.band_sizes, -1), strict=True
-            ):
-                filtered = matrix @ _by_channel(band)
-                once.append(_by_frame(filtered, n_frames))
-                twice.append(_by_frame(matrix @ filtered, n_frames))
+        # Whitening the spectrum gives every bin its say, where 1/f would leave it to a few.
+        power = frames.power((coefs - coarse).detach()).mean(1, keepdim=True)
+        whiten = (channel_mean(power, present) + 1e-4).rsqrt() @ frames.group_to_coefs
+        slow = (..., slice(N_SLOW))
+        refitted = self._refit(coefs[slow], coarse[slow], whiten[slow], ridge.sigmoid())
+        artifact = torch.cat([refitted, coarse[..., N_SLOW:]], -1)
+        calm = (calm + _TINY).sqrt() @ frames.band_to_coefs
+        brain = self._covariances((coefs - artifact) * (whiten * calm), frames)
+        brain = _borrow(brain, brain_blend)
+        noise = self._covariances(artifact * (whiten / n_frames**0.5), frames)
+        noise = _borrow(noise, artifact_blend) * level.clamp(-6, 6).exp()[..., None, None]
+        loading = loading.sigmoid()[..., None, None] * _diagonal(brain)
+        filters = noise @ loaded_inverse(brain + noise, loading)
+        once, twice = [], []
+        for matrix, band in zip(filters.unbind(1), coefs.split(frames.band_sizes, -1), strict=True):
+            filtered = matrix @ by_channel(band)
+            once.append(by_frame(filtered, n_frames))
+            twice.append(by_frame(matrix @ filtered, n_frames))
         return refitted, torch.cat(once, -1), torch.cat(twice, -1)
 
     @staticmethod
     def _refit(coefs: Tensor, coarse: Tensor, whiten: Tensor, ridge: Tensor) -> Tensor:
-        data, sources = _by_channel(coefs * whiten), _by_channel(coarse * whiten)
+        data, sources = by_channel(coefs * whiten), by_channel(coarse * whiten)
         covariance = sources @ sources.mT
         loading = ridge[..., None] * _diagonal(covariance).sum(1, keepdim=True) + 0.1
-        regression = data @ sources.mT @ _loaded_inverse(covariance, loading)
-        return _by_frame(regression @ _by_channel(coarse), coefs.shape[1])
+        regression = data @ sources.mT @ loaded_inverse(covariance, loading)
+        return by_frame(regression @ by_channel(coarse), coefs.shape[1])
 
     @staticmethod
     def _covariances(coefs: Tensor, frames: Frames) -> Tensor:
-        bands = [_by_channel(band) for band in coefs.split(frames.band_sizes, -1)]
+        bands = [by_channel(band) for band in coefs.split(frames.band_sizes, -1)]
         return torch.stack([band @ band.mT for band in bands], 1)
