@@ -34,6 +34,8 @@ def run(name, models, n_seeds):
     )
     for subject in dataset.subject_list:
         epochs, y, meta = paradigm.get_data(dataset, [subject], return_epochs=True)
+        # MOABB counts time from the fixation cross, and its trials start at the cue.
+        epochs.shift_time(0, relative=False)
         # MOABB names days, or High Gamma's runs, like '0train' and '1test'.
         parts = meta["session"] + meta["run"]
         tested = (

@@ -1,36 +1,26 @@
 """Draw the ways in which electrodes go missing."""
 
 import re
-from functools import cache
 
-import mne
 import numpy as np
 
-from .gate import Header, canonical_name
+from .gate import Header, canonical_name, positions
+from .gate.names import list_names
 
 KINDS = ("random", "regional", "patch")
 _SENSORIMOTOR = re.compile(r"(C|CP|FCC|CCP)(Z|[1-6])H?|FC[34]")
 _REGIONAL_SHARE = 0.7
 
 
-@cache
-def _standard_positions() -> dict[str, np.ndarray]:
-    montage = mne.channels.make_standard_montage("colin27_1005")
-    info = mne.create_info(montage.ch_names, 1.0, "eeg").set_montage(montage)
-    return {canonical_name(ch["ch_name"]): ch["loc"][:3] for ch in info["chs"]}
-
-
 def find_positions(header: Header) -> np.ndarray:
-    """Give electrode positions, shape (n_channels, 3), from the montage or standard names."""
-    positions = np.array(header.positions)
-    for index in np.flatnonzero(~positions.any(1)):
-        name = header.ch_names[index]
-        if canonical_name(name) not in _standard_positions():
-            raise ValueError(
-                f"Channel {name!r} has no position and no standard name. Call set_montage()."
-            )
-        positions[index] = _standard_positions()[canonical_name(name)]
-    return positions
+    """Give every channel's position, shape (n_channels, 3), refusing a channel that has none."""
+    found = positions.find_positions(header.ch_names, header.positions)
+    if unplaced := np.array(header.ch_names)[np.isnan(found[:, 0])].tolist():
+        raise ValueError(
+            f"Channel {list_names(unplaced)} has no position and no standard name. Call "
+            "set_montage()."
+        )
+    return found
 
 
 def count_missing(rate: float, n_channels: int) -> int:
@@ -67,6 +57,6 @@ def draw_mask(header: Header, n_missing: int, kind: str, rng: np.random.Generato
         inside, n_inside = order[central], round(_REGIONAL_SHARE * n_missing)
         order = np.concatenate([inside[:n_inside], order[~central], inside[n_inside:]])
     elif kind == "patch":
-        positions = find_positions(header)
-        order = np.argsort(np.linalg.norm(positions - positions[order[0]], axis=1), kind="stable")
+        places = find_positions(header)
+        order = np.argsort(np.linalg.norm(places - places[order[0]], axis=1), kind="stable")
     return ~np.isin(np.arange(len(order)), order[:n_missing])

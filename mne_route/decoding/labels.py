@@ -41,7 +41,7 @@ def read_labels(y: Any, trials: Trials, classes: np.ndarray | None = None) -> np
 
 def find_recorded(trials: Trials) -> np.ndarray:
     """Mark the trials that have a channel, shape (n_epochs,), and warn of the others."""
-    recorded = trials.mask.any(1)
+    recorded = trials.mask.sum(1) > 0
     if not recorded.all():
         warnings.warn(
             f"Left out trial {list_names(np.flatnonzero(~recorded).tolist())}, in which every "

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from ..gate import TrialArray, Trials
 from .metrics import chance_level
+from .predicting import predict_under, prepare
 from .protocols import make_splits
-from .study import Fold, predict_under, prepare, read_study, run_tasks
+from .repair import fit_clone
+from .study import Fold, read_study, run_tasks
 
 _VALIDATION_PARTS = 3
 
@@ -85,13 +86,12 @@ def select_electrodes(
 
 def _judge(model: Any, trials: Trials, y: np.ndarray, masks: np.ndarray) -> dict[str, np.ndarray]:
     """Give hits, true-class probabilities and Brier scores, each (n_masks, n_epochs)."""
-    if hasattr(model, "predict_proba"):
-        proba = predict_under(model, trials, masks, "predict_proba")
-    else:
-        proba = 1.0 * (predict_under(model, trials, masks, "predict")[..., None] == model.classes_)
+    predicted, proba = predict_under(model, trials, masks)
+    if not proba.size:
+        proba = 1.0 * (predicted[..., None] == model.classes_)
     truth = y[:, None] == model.classes_
     return {
-        "accuracy": 1.0 * (proba.argmax(-1) == truth.argmax(-1)),
+        "accuracy": 1.0 * (predicted == y),
         "probability": (proba * truth).sum(-1),
         "brier": ((proba - truth) ** 2).sum(-1),
     }
@@ -101,7 +101,7 @@ def _lose_each(model: Any, fold: Fold) -> pd.DataFrame:
     names = np.array(fold.test.header.ch_names)
     if len(fold.usable) < 2:
         raise ValueError("Losing an electrode leaves none: this needs two or more.")
-    model = clone(model).fit(TrialArray(fold.train), fold.y_train)
+    model = fit_clone(model, TrialArray(fold.train), fold.y_train, fold.groups)
     whole = np.isin(np.arange(len(names)), fold.usable)
     masks = np.vstack([whole, whole & ~np.eye(len(names), dtype=bool)[fold.usable]])
     judged = _judge(model, fold.test, fold.y_test, masks)
@@ -124,7 +124,8 @@ def _grow_caps(model: Any, fold: Fold, sizes: list[int]) -> list[dict[str, Any]]
         raise ValueError(
             f"sizes must lie between 1 and the {len(candidates)} live electrodes, got {sizes}."
         )
-    model = clone(model).fit(TrialArray(training), fold.y_train[fit])
+    groups = None if fold.groups is None else fold.groups[fit]
+    model = fit_clone(model, TrialArray(training), fold.y_train[fit], groups)
     names, single = training.header.ch_names, np.eye(training.mask.shape[1], dtype=bool)
     chosen: list[int] = []
     validated = {}

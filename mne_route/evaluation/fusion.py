@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
+from ..gate import reach_classifier
 from ..spectra import RHYTHMS, band_power
-from .inputs import reach_classifier
 
 
 def correlate_fusion_weights(model: Any, X: Any) -> pd.DataFrame:

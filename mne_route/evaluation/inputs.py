@@ -1,4 +1,4 @@
-"""Read what evaluation and plots are given: trials, labels, positions and fitted models."""
+"""Read what evaluation and plots are given: trials, labels and positions."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import mne
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from ..gate import Header
 from ..masks import find_positions
@@ -47,13 +46,3 @@ def make_placed_info(header: Header) -> mne.Info:
     positions = dict(zip(header.ch_names, find_positions(header), strict=True))
     montage = mne.channels.make_dig_montage(positions, coord_frame="head")
     return info.set_montage(montage, verbose="error")
-
-
-def reach_classifier(model: Any, method: str, X: Any = None) -> tuple[Any, Any]:
-    """Give a fitted model's last step, which must have ``method``, and X as that step gets it."""
-    last = model[-1] if isinstance(model, Pipeline) else model
-    if not hasattr(last, method):
-        raise TypeError(f"This needs a model with {method}(), which {type(last).__name__} lacks.")
-    if X is not None and last is not model and len(model) > 1:
-        X = model[:-1].transform(X)
-    return last, X

@@ -1,25 +1,41 @@
 """Let a classifier that knows nothing of missing channels meet them."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import mne
 import numpy as np
+from sklearn import config_context
 from sklearn.base import ClassifierMixin, clone
+from sklearn.metrics import accuracy_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import has_fit_parameter
 
 from ..decoding.labels import read_labels
-from ..gate import GatedEstimator, TrialArray, Trials
+from ..gate import (
+    GatedEstimator,
+    Header,
+    TrialArray,
+    Trials,
+    fill_doc,
+    list_steps,
+    reach_classifier,
+)
 from ..preprocessing import EpochsToArray
 from ..preprocessing.base import GatedTransformer
 from .inputs import make_placed_info
 
+_USUAL_ORIGIN = (0.0, 0.0, 0.04)
 METHODS = ("fill", "spline", "refit")
 
 
+@fill_doc
 class RepairedClassifier(ClassifierMixin, GatedEstimator):
-    """Give any classifier of 3-D arrays the input gate, and a way round missing channels.
+    """Let any classifier of 3-D arrays take Epochs, and give it a way round missing channels.
 
     Parameters
     ----------
@@ -29,12 +45,7 @@ class RepairedClassifier(ClassifierMixin, GatedEstimator):
         Fill missing channels as :class:`~mne_route.EpochsToArray` does; interpolate them with
         MNE's spherical splines; or keep the training trials, and train again on the surviving
         channels for every set of them that a prediction meets.
-    picks : str | slice | list | None
-        Channel types, names or indices. None takes the EEG channels.
-    sfreq : float | None
-        The sampling rate of plain arrays, in Hz.
-    info : mne.Info | None
-        Describes plain arrays, in place of ``sfreq``.
+    %(input)s
 
     Attributes
     ----------
@@ -58,53 +69,73 @@ class RepairedClassifier(ClassifierMixin, GatedEstimator):
         self.sfreq = sfreq
         self.info = info
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit on Epochs or an array. With no ``y``, the event codes are the labels."""
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Fit on Epochs or an array. With no ``y``, the event codes are the labels.
+
+        ``groups`` go to those steps of the estimator that take them.
+        """
         if self.method not in METHODS:
             raise ValueError(f"method must be one of {METHODS}, got {self.method!r}.")
         trials = self._fit_gate(X)
         y = read_labels(y, trials)
-        if self.method != "spline":
+        if self.method == "fill" or (self.method == "refit" and not trials.mask.all()):
             self.filler_ = EpochsToArray(picks="all").fit(TrialArray(trials))
         repaired = self._repair(trials)
         if self.method == "refit":
-            self.training_ = (np.asarray(repaired), y)
-        with mne.use_log_level("error"):
-            self.estimator_ = clone(self.estimator).fit(repaired, y)
+            self.training_ = (repaired.trials, y, groups)
+        self.estimator_ = fit_clone(self.estimator, repaired, y, groups)
         self.classes_ = np.unique(y)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict classes, shape (n_epochs,)."""
-        return self._call("predict", X)
+        return self._apply(partial(_call, "predict"), X)[0]
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
         """Predict probabilities, shape (n_epochs, n_classes)."""
-        return self._call("predict_proba", X)
+        return self._apply(partial(_call, "predict_proba"), X)[0]
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Give the accuracy against ``y`` or, without it, against the events."""
+        trials = self._conform(X, crop=True)
+        y, predicted = read_labels(y, trials, self.classes_), self.predict(TrialArray(trials))
+        return accuracy_score(y, predicted, sample_weight=sample_weight)
 
     def _repair(self, trials: Trials) -> Any:
         if self.method == "spline":
             return TrialArray(replace(trials, data=_interpolate(trials)))
-        return self.filler_.transform(TrialArray(trials))
+        if hasattr(self, "filler_"):
+            return self.filler_.transform(TrialArray(trials))
+        return TrialArray(replace(trials, data=trials.data.astype(float)))
 
-    def _call(self, name: str, X: Any) -> np.ndarray:
+    def _apply(self, function: Callable[[Any, Any], tuple[np.ndarray, ...]], X: Any) -> Any:
+        """Call ``function(estimator, trials)``, whose results have a row for each trial."""
         trials = self._conform(X, crop=True)
         if self.method != "refit":
-            return getattr(self.estimator_, name)(self._repair(trials))
+            return function(self.estimator_, self._repair(trials))
         groups = _group_by_mask(trials)
         results = [
-            getattr(self._refit(mask), name)(trials.data[np.ix_(rows, mask)])
-            for mask, rows in groups
+            function(self._refit(mask), _keep_channels(trials, mask, rows)) for mask, rows in groups
         ]
-        return np.concatenate(results)[np.argsort(np.concatenate([rows for _, rows in groups]))]
+        back = np.argsort(np.concatenate([rows for _, rows in groups]))
+        return tuple(np.concatenate(parts)[back] for parts in zip(*results, strict=True))
 
     def _refit(self, mask: np.ndarray) -> Any:
         if mask.all():
             return self.estimator_
-        data, y = self.training_
-        with mne.use_log_level("error"):
-            return clone(self.estimator).fit(data[:, mask], y)
+        trials, y, groups = self.training_
+        return fit_clone(self.estimator, _keep_channels(trials, mask, np.arange(len(y))), y, groups)
+
+
+def _call(method: str, estimator: Any, X: Any) -> tuple[np.ndarray]:
+    return (getattr(estimator, method)(X),)
+
+
+def _keep_channels(trials: Trials, mask: np.ndarray, rows: np.ndarray) -> TrialArray:
+    kept, header = np.ix_(rows, mask), trials.header.pick(np.flatnonzero(mask))
+    data = trials.data[kept].astype(float, copy=False)
+    return TrialArray(replace(trials, data=data, mask=trials.mask[kept], header=header, codes=None))
 
 
 def _group_by_mask(trials: Trials) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -113,27 +144,72 @@ def _group_by_mask(trials: Trials) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def _interpolate(trials: Trials) -> np.ndarray:
-    data, info = trials.data.astype(float), make_placed_info(trials.header)
+    data = trials.data.astype(float)
     for mask, rows in _group_by_mask(trials):
         if not mask.all():
-            # Interpolating the identity gives the matrix that MNE would apply.
-            unit = mne.EvokedArray(np.eye(len(mask)), info, verbose="error")
-            unit.info["bads"] = np.array(info.ch_names)[~mask].tolist()
-            unit.interpolate_bads(origin=(0, 0, 0.04), verbose="error")
-            data[np.ix_(rows, ~mask)] = unit.data[~mask] @ data[rows]
+            weights = _make_splines(trials.header, tuple(mask.tolist()))
+            data[np.ix_(rows, ~mask)] = weights @ data[rows]
     return data
 
 
-def find_repair(model: Any) -> str | None:
-    """Name how a model meets missing channels; None if it does not start with our gate."""
-    if isinstance(model, RepairedClassifier):
-        return model.method
+@lru_cache(maxsize=4)
+def _make_identity(header: Header) -> tuple[mne.EvokedArray, Any]:
+    """Give an impulse on each channel, and the origin that MNE would choose for the splines."""
+    info = make_placed_info(header)
+    identity = mne.EvokedArray(np.eye(len(header.ch_names)), info, verbose="error")
+    try:
+        return identity, mne.bem.fit_sphere_to_headshape(info, units="m", verbose="error")[1]
+    except ValueError:  # Too few electrodes to fit a sphere to.
+        return identity, _USUAL_ORIGIN
+
+
+@lru_cache(maxsize=32)
+def _make_splines(header: Header, mask: tuple[bool, ...]) -> np.ndarray:
+    """Give the matrix that MNE's interpolation applies, shape (n_missing, n_channels)."""
+    identity, origin = _make_identity(header)
+    identity, missing = identity.copy(), ~np.array(mask)
+    identity.info["bads"] = np.array(header.ch_names)[missing].tolist()
+    return identity.interpolate_bads(origin=origin, verbose="error").data[missing]
+
+
+def fit_clone(model: Any, X: Any, y: np.ndarray, groups: Any = None) -> Any:
+    """Fit a copy of a model quietly, giving ``groups`` to the steps that take them."""
+    routes = {} if groups is None else dict.fromkeys(_route_groups(model), groups)
+    # Routes are spelled out, since other people's steps have made no metadata requests.
+    routing = config_context(enable_metadata_routing=False) if routes else nullcontext()
+    with mne.use_log_level("error"), routing:
+        model = clone(model)
+        model.fit(X, y, **routes)
+    return model
+
+
+def _route_groups(model: Any) -> list[str]:
     if isinstance(model, Pipeline):
-        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
-        if not find_repair(steps[0]):
-            return None
-        fills = any(isinstance(step, GatedTransformer) for step in steps)
-        return find_repair(steps[-1]) or ("fill" if fills else "zero")
-    if isinstance(model, GatedEstimator):
+        return [f"{name}__{route}" for name, step in model.steps for route in _route_groups(step)]
+    return ["groups"] if has_fit_parameter(model, "groups") else []
+
+
+def predict_both(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Give classes, and probabilities (no column if there are none), doing the work once."""
+    last, X = reach_classifier(model, "predict", X)
+    if isinstance(last, RepairedClassifier):
+        return last._apply(predict_both, X)
+    if not hasattr(last, "predict_proba"):
+        predicted = np.asarray(last.predict(X))
+        return predicted, np.empty((len(predicted), 0))
+    probabilities = np.asarray(last.predict_proba(X))
+    if isinstance(last, GatedEstimator):
+        return last.classes_[probabilities.argmax(1)], probabilities  # type: ignore[attr-defined]
+    return np.asarray(last.predict(X)), probabilities
+
+
+def find_repair(model: Any) -> str | None:
+    """Name how a model meets missing channels; None if its first step is not ours."""
+    steps = list_steps(model)
+    if not (steps and isinstance(steps[0], GatedEstimator)):
+        return None
+    if isinstance(steps[-1], RepairedClassifier):
+        return steps[-1].method
+    if isinstance(steps[-1], GatedEstimator):
         return "own"
-    return find_repair(model.estimator) if hasattr(model, "param_grid") else None
+    return "fill" if any(isinstance(step, GatedTransformer) for step in steps) else "zero"

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
-from ..gate import TrialArray, pick_channels
+from ..gate import TrialArray, list_steps, pick_channels
 from ..masks import count_missing, draw_mask
 from .metrics import score_predictions
-from .repair import find_repair
-from .study import Fold, predict_under, prepare, read_study, run_tasks
+from .predicting import predict_under, prepare
+from .repair import find_repair, fit_clone
+from .study import Fold, read_study, run_tasks
 
 
 def evaluate(models: Any, X: Any, y: Any = None, **settings: Any) -> pd.DataFrame:
@@ -38,6 +37,8 @@ def predict_missing(
     cv: Any = "within-day",
     subjects: Any = None,
     days: Any = None,
+    test: Any = None,
+    recentre: bool = False,
     picks: Any = None,
     sfreq: float | None = None,
     random_state: Any = 0,
@@ -64,10 +65,17 @@ def predict_missing(
     n_draws : int
         Masks drawn for each fold, kind and rate.
     cv : str | int | splitter | iterable of (train, test)
-        ``"within-day"``, ``"day-to-day"`` or ``"leave-one-subject-out"``; see
-        :func:`make_splits`.
+        ``"within-day"``, ``"day-to-day"``, ``"forward"`` or ``"leave-one-subject-out"``; see
+        :func:`make_splits`. Trials that share samples with a test trial are never trained on.
     subjects, days : array-like | None
-        One value for each trial, or for each Epochs of a list.
+        One value for each trial, or for each Epochs of a list. A model that is trained on several
+        subjects gets them as ``groups``, if its ``fit`` takes those.
+    test : array-like of bool | None
+        In place of ``cv``: marks, in the same way, the trials to test on. Each subject's model is
+        trained on their other trials or, if they have none, on everyone's.
+    recentre : bool
+        Whether our classifiers follow each test day, as :func:`~mne_route.replay` does: from its
+        earlier trials, without their labels.
     picks : str | slice | list | None
         The channels that the models are given. None takes the EEG channels.
     sfreq : float | None
@@ -85,10 +93,12 @@ def predict_missing(
         A row for each model, mask and test trial: ``model``, ``repair`` (how it met missing
         channels), ``subject``, ``fold``, ``loss`` (the kind, or the electrodes' names),
         ``rate``, ``n_missing``, ``draw``, ``missing`` (names), ``trial``, ``label``,
-        ``predicted`` and ``fit_time`` (seconds).
+        ``predicted``, ``probability`` (of the label) and ``confidence`` (of the prediction), which
+        are NaN if the model gives none, ``confounded`` (whether the subject's classes come in
+        blocks, so that drift can pass for decoding) and ``fit_time`` (seconds).
     """
     if not isinstance(models, Mapping):
-        models = {type(models[-1] if isinstance(models, Pipeline) else models).__name__: models}
+        models = {type(list_steps(models)[-1]).__name__: models}
     rates = np.unique(np.asarray(rates, float)).tolist()
     kinds = [kinds] if isinstance(kinds, str) else list(dict.fromkeys(kinds))
     electrodes = [electrodes] if isinstance(electrodes, str) else electrodes
@@ -96,7 +106,7 @@ def predict_missing(
         raise ValueError(
             "Nothing to evaluate: give a model, a rate or electrodes, and n_draws > 0."
         )
-    study = read_study(X, y, cv, subjects, days, picks, sfreq)
+    study = read_study(X, y, cv, subjects, days, picks, sfreq, test)
     seed = int(check_random_state(random_state).randint(2**31))
     prepared = {name: prepare(model, seed) for name, model in models.items()}
 
@@ -107,7 +117,7 @@ def predict_missing(
                 *(_name_loss(fold, names) for names in electrodes),
             ]
             for name, model in prepared.items():
-                yield name, model, fold, pd.DataFrame(losses)
+                yield name, model, fold, pd.DataFrame(losses), recentre
 
     parts = run_tasks(_run_fold, tasks(), len(study.splits) * len(models), n_jobs, verbose)
     return pd.concat(parts, ignore_index=True)
@@ -150,11 +160,20 @@ def _name_loss(fold: Fold, names: str | Sequence[str]) -> dict[str, Any]:
     return _describe(fold, label, len(lost) / len(header.ch_names), 0, lost)
 
 
-def _run_fold(name: str, model: Any, fold: Fold, losses: pd.DataFrame) -> pd.DataFrame:
-    model, start = clone(model), time.perf_counter()
-    model.fit(TrialArray(fold.train), fold.y_train)
+def _run_fold(
+    name: str, model: Any, fold: Fold, losses: pd.DataFrame, recentre: bool
+) -> pd.DataFrame:
+    start = time.perf_counter()
+    model = fit_clone(model, TrialArray(fold.train), fold.y_train, fold.groups)
     fit_time = time.perf_counter() - start
-    predicted = predict_under(model, fold.test, np.stack(losses["mask"].tolist()), "predict")
+    masks = np.stack(losses["mask"].tolist())
+    predicted, probabilities = predict_under(model, fold.test, masks, fold.sessions, recentre)
+
+    def probability_of(labels: np.ndarray) -> Any:
+        if not probabilities.size:
+            return np.nan
+        return (probabilities * (labels[..., None] == model.classes_)).sum(-1).ravel()
+
     loss, trial = np.divmod(np.arange(predicted.size), len(fold.test))
     return pd.DataFrame(
         {
@@ -166,6 +185,9 @@ def _run_fold(name: str, model: Any, fold: Fold, losses: pd.DataFrame) -> pd.Dat
             "trial": fold.rows[trial],
             "label": fold.y_test[trial],
             "predicted": predicted.ravel(),
+            "probability": probability_of(fold.y_test),
+            "confidence": probability_of(predicted),
+            "confounded": fold.confounded[trial],
             "fit_time": fit_time,
         }
     )

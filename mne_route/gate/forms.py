@@ -39,6 +39,12 @@ def read_pieces(X: Any) -> list[Trials] | np.ndarray:
     return _read_array(X)
 
 
+def find_onsets(epochs: mne.BaseEpochs) -> np.ndarray:
+    """Give the events' times in seconds, shape (n_epochs,)."""
+    # Resampling leaves events at the recording's rate, which MNE keeps only here.
+    return epochs.events[:, 0] / getattr(epochs, "_raw_sfreq", epochs.info["sfreq"])
+
+
 def describe_array(data: np.ndarray, sfreq: float | None, info: mne.Info | None) -> Trials:
     """Describe a plain array by the constructor's ``sfreq`` or ``info``."""
     n_channels = data.shape[1]

@@ -25,6 +25,18 @@ _MNE_SMOOTHING, _NO_SMOOTHING, _USUAL_CENTRE = 1e-5, 1e-8, (0, 0, 0.04)
 _MIN_CHANNELS, _MOST_POOLED = 4, 64
 
 
+def probe_steps(trial: np.ndarray) -> np.ndarray:
+    """Give enough steps of a trial, shape (n_channels, n_steps), to show its rank."""
+    return take_steps(trial, 2 * len(trial) + 16).astype(float, copy=False)
+
+
+def is_independent(covariance: np.ndarray, least: float) -> bool:
+    """Tell whether no channel is a weighted mean of others; ``least`` is the least variance."""
+    # A made-up sample of the common mode fills every null direction that does not sum to zero,
+    # such as that of an average reference.
+    return is_full_rank(covariance + least, _NULL)
+
+
 def find_interpolated(data: np.ndarray, present: np.ndarray, header: Header) -> np.ndarray:
     """Tell which channels are interpolated from the others that are present.
 
@@ -42,11 +54,10 @@ def find_interpolated(data: np.ndarray, present: np.ndarray, header: Header) -> 
     interpolated : ndarray of bool, shape (n_epochs, n_channels)
     """
     found = np.zeros(present.shape, bool)
-    n_steps = 2 * present.shape[1] + 16
     undecided: dict[bytes, list[int]] = {}
     with np.errstate(invalid="ignore", over="ignore"):
         for index, mask in enumerate(present):
-            steps = take_steps(data[index], n_steps)
+            steps = probe_steps(data[index])
             rows = mask.nonzero()[0]
             verdict = _judge(steps if len(rows) == len(mask) else steps[rows], rows, header)
             if verdict is None:
@@ -56,7 +67,7 @@ def find_interpolated(data: np.ndarray, present: np.ndarray, header: Header) -> 
         for indices in undecided.values():
             rows = present[indices[0]].nonzero()[0]
             chosen = indices[:: 1 + len(indices) // _MOST_POOLED]
-            steps = np.hstack([take_steps(data[index], n_steps)[rows] for index in chosen])
+            steps = np.hstack([probe_steps(data[index])[rows] for index in chosen])
             if len(indices) > 1 and (verdict := _judge(steps, rows, header)):
                 found[np.ix_(indices, verdict)] = True
     return found
@@ -68,18 +79,15 @@ def _judge(steps: np.ndarray, rows: np.ndarray, header: Header) -> list[int] | N
         return []
     if steps.shape[1] < len(rows) + 8:
         return None
-    steps = steps.astype(float, copy=False)
     covariance = steps @ steps.T
     powers = covariance.diagonal()
     least = powers.min()
     if not 0 < least <= powers.max() < np.inf:
         live = (powers > 0) & (powers < np.inf)
         return _judge(steps[live], rows[live], header)
-    # A made-up sample of the common mode fills every null direction that does not sum to zero,
-    # such as that of an average reference.
-    covariance += least
-    if is_full_rank(covariance, _NULL):
+    if is_independent(covariance, least):
         return []
+    covariance += least
     sizes = np.sqrt(covariance.diagonal())
     values, vectors = np.linalg.eigh(covariance / np.outer(sizes, sizes))
     values = np.maximum(values, 1e-12)

@@ -39,7 +39,8 @@ class Layout:
     event_id : tuple of (str, int)
         The events' names and codes, to which later codes are matched.
     screens : bool
-        Whether railed and interpolated channels count as missing. Not in format-1 model files.
+        Whether railed and interpolated channels count as missing, and lost rank is restored. False
+        for format-1 model files, which predict as they always did.
     """
 
     header: Header

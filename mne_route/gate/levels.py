@@ -1,5 +1,6 @@
 """Measure the size of channels and what they share, and notice another unit or reference."""
 
+import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,8 +11,14 @@ _UNIT_FACTOR = 100
 # Common mode is about 1 for unrelated channels and 0 under an average reference. The gap
 # between the two thresholds keeps cleaned or rounded data from raising false alarms.
 _AVERAGED, _NOT_AVERAGED = 0.02, 0.5
-# Under one reference, a cap's contrasts vary by less than this between recordings.
-_REFERENCE_FACTOR, _MOST_CONTRASTED = 1.4, 16
+# Under one reference, contrasts mostly differ between recordings by less than the first factor,
+# and seldom by the second.
+_SAME_REFERENCE, _OTHER_REFERENCE = 1.2, 1.4
+_MOST_CONTRASTED = 16
+_REMEDY = (
+    "Give both the same one with set_eeg_reference(). If they have it already, "
+    "set_eeg_reference([]) on both says so."
+)
 _N_STEPS = 32
 _LAG_SECONDS, _LAGGED_RATE, _MOST_LAGGED = 0.03, 160, 512
 
@@ -94,7 +101,8 @@ def is_full_rank(covariance: np.ndarray, least: float) -> bool:
 
 def _median(values: np.ndarray) -> float:
     # np.median costs more than the rest of a one-trial call's checks together.
-    return float(np.sort(values, axis=None)[values.size // 2]) if values.size else 0.0
+    middle = len(values) // 2
+    return float(np.partition(values, middle)[middle]) if len(values) else 0.0
 
 
 def measure_levels(data: np.ndarray, mask: np.ndarray) -> Levels:
@@ -106,11 +114,11 @@ def measure_levels(data: np.ndarray, mask: np.ndarray) -> Levels:
         Finite.
     mask : ndarray of bool, shape (n_epochs, n_channels)
     """
-    steps = take_steps(data) * mask[..., None]
-    steps_mixed = np.sqrt(np.einsum("ect,ect->et", steps, steps, dtype=float))
-    moving = steps_mixed > 0
-    common_mode = _median(abs(steps.sum(1))[moving] / steps_mixed[moving]) if moving.any() else 1.0
-    return Levels(_median(abs(steps[steps != 0])), common_mode)
+    steps = np.multiply(take_steps(data), mask[..., None], dtype=float)
+    mixed, summed = (steps * steps).sum(1), steps.sum(1)
+    moving = mixed > 0
+    shares = summed[moving] ** 2 / mixed[moving]
+    return Levels(_median(abs(steps[steps != 0])), _median(shares) ** 0.5 if len(shares) else 1.0)
 
 
 def measure_contrasts(data: np.ndarray, mask: np.ndarray, sfreq: float) -> tuple[float, ...]:
@@ -158,24 +166,31 @@ def check_reference(
     if fitted.is_averaged and given.is_averaged:
         return
     n_missing = n_fitted - n_present
-    has_changed = set(flags) == {True, False} and _has_other_contrasts(fitted, given)
+    change = _compare_contrasts(fitted, given) if set(flags) == {True, False} else 1.0
+    has_changed = change > _OTHER_REFERENCE
     # The survivors of an averaged cap sum to minus the missing channels.
     explained = _NOT_AVERAGED + 2 * n_missing / n_present**0.5
     if (has_changed and flags[0]) or (fitted.is_averaged and given.common_mode > explained):
         raise ValueError(
             f"The data {other} are average-referenced or otherwise re-referenced, but these are "
-            "not. Give both the same reference, as with set_eeg_reference()."
+            f"not. {_REMEDY}"
         )
     looks_averaged = given.is_averaged and n_present > 2
     if fitted.common_mode > _NOT_AVERAGED / 2 and (looks_averaged or has_changed):
         raise ValueError(
             f"These data are average-referenced or otherwise re-referenced, but the data {other} "
-            "are not. Give both the same reference, as with set_eeg_reference()."
+            f"are not. {_REMEDY}"
         )
+    if change > _SAME_REFERENCE:
+        message = f"These data may have another reference than those {other}. {_REMEDY}"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
-def _has_other_contrasts(fitted: Levels, given: Levels) -> bool:
+def _compare_contrasts(fitted: Levels, given: Levels) -> float:
+    """Give the typical factor between two sets of contrasts."""
     if not fitted.contrasts:  # Format-1 model files have only the mark to go by.
-        return True
-    changes = [a / b for a, b in zip(fitted.contrasts, given.contrasts, strict=True) if a and b]
-    return bool(changes) and np.sqrt(np.mean(np.log(changes) ** 2)) > np.log(_REFERENCE_FACTOR)
+        return np.inf
+    logs = np.log(
+        [a / b for a, b in zip(fitted.contrasts, given.contrasts, strict=True) if a and b]
+    )
+    return np.exp(np.sqrt(np.mean(logs**2))) if len(logs) else 1.0

@@ -1,8 +1,11 @@
 """Look inside pipelines and searches."""
 
+from itertools import pairwise
 from typing import Any
 
 from sklearn.pipeline import Pipeline
+
+from .estimator import GatedEstimator
 
 
 def list_steps(model: Any) -> list[Any]:
@@ -22,9 +25,14 @@ def list_steps(model: Any) -> list[Any]:
 
 def reach_classifier(model: Any, method: str, X: Any = None) -> tuple[Any, Any]:
     """Give a fitted model's last step, which must have ``method``, and X as that step gets it."""
-    *before, last = list_steps(model) or [model]
+    steps = list_steps(model) or [model]
+    last = steps[-1]
     if not hasattr(last, method):
         raise TypeError(f"This needs a model with {method}(), which {type(last).__name__} lacks.")
-    for step in before if X is not None else ():
-        X = step.transform(X)
+    for step, following in pairwise(steps) if X is not None else ():
+        # Only a step that cannot read the mask needs the missing channels filled.
+        if isinstance(following, GatedEstimator) and hasattr(step, "transform_unfilled"):
+            X = step.transform_unfilled(X)
+        elif hasattr(step, "transform"):  # A sampler acts in training alone.
+            X = step.transform(X)
     return last, X

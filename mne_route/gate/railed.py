@@ -39,7 +39,7 @@ def _judge(trial: np.ndarray, sfreq: float) -> np.ndarray:
     sizes, likeness = measure_likeness(trial, sfreq)
     # Short trials resemble one another by chance.
     is_alike = likeness > SHARED_LIKENESS * max(1, np.sqrt(sfreq / trial.shape[-1]))
-    is_shared = is_alike.any(1)
+    is_shared = is_alike.sum(1) > 0
     # Live channels resemble one another, which shows their level even if most are railed.
     level = max(_upper_median(sizes), _upper_median(sizes[is_shared]))
     faint = sizes < FAINT_SHARE * _upper_median(sizes[sizes >= level / 4])

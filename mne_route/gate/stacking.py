@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from .header import Header
-from .interpolated import find_interpolated
+from .interpolated import find_interpolated, is_independent, probe_steps
 from .names import check_same_scheme, find_eeg, is_electrode, locate
-from .railed import find_railed
+from .railed import FAINT_SHARE, find_railed
 from .timing import find_window, resample, same_rate
 from .trials import Trials, find_present
 
@@ -87,9 +87,41 @@ def _align(
         data = data[..., find_window(piece.tmin, data.shape[-1], given.sfreq, wanted, tolerance)]
     names = header.ch_names, given.ch_names, given.ch_types
     index = locate_fitted(*names)
-    screen = screen and not piece.is_screened
-    if screen:
-        compared = _mark_compared(*names)
+    if len(data) == 1 and index is None and allowed.all() and _is_sound(data[0]):
+        mask = allowed.copy()
+    else:
+        compared = _mark_compared(*names) if screen and not piece.is_screened else None
+        data, mask = _mask_missing(data, allowed, index, compared, given)
+    if retime:
+        data = resample(data, given.sfreq, header.sfreq)
+    if data.shape[-1] < n_times:
+        data = np.pad(data, [(0, 0), (0, 0), (0, n_times - data.shape[-1])], "edge")
+    return data[..., :n_times], mask
+
+
+def _is_sound(trial: np.ndarray) -> bool:
+    """Clear a trial of every fault at once, as a live decision has no time for each check."""
+    if not np.vdot(trial, trial) < np.inf:
+        return False
+    steps = probe_steps(trial)
+    covariance = steps @ steps.T
+    powers = covariance.diagonal().tolist()
+    least = min(powers)
+    return least > (2 * FAINT_SHARE) ** 2 * max(powers) and is_independent(covariance, least)
+
+
+def _mask_missing(
+    data: np.ndarray,
+    allowed: np.ndarray,
+    index: np.ndarray | None,
+    compared: np.ndarray | None,
+    given: Header,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Take the channels at ``index``, and zero the missing ones.
+
+    Only the ``compared`` channels can be found railed or interpolated.
+    """
+    if compared is not None:
         # On the whole cap, from which a fitted channel may have been interpolated.
         allowed = allowed & ~find_interpolated(data, allowed & compared, given)
     if index is not None:
@@ -98,17 +130,12 @@ def _align(
     if not mask.all():
         data, mask = _bridge_dropouts(data, allowed, mask)
         data = np.where(mask[..., None], data, 0)
-    if screen:
-        railed = find_railed(
-            data, mask & (compared if index is None else compared[index]), given.sfreq
-        )
+    if compared is not None:
+        compared = compared if index is None else compared[index]
+        railed = find_railed(data, mask & compared, given.sfreq)
         if railed.any():
             data, mask = data * ~railed[..., None], mask & ~railed
-    if retime:
-        data = resample(data, given.sfreq, header.sfreq)
-    if data.shape[-1] < n_times:
-        data = np.pad(data, [(0, 0), (0, 0), (0, n_times - data.shape[-1])], "edge")
-    return data[..., :n_times], mask
+    return data, mask
 
 
 def _bridge_dropouts(

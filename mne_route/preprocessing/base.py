@@ -1,16 +1,26 @@
-"""The base class of the steps that fill missing channels and pass the mask on."""
+"""The base classes of the steps that fill missing channels and pass the mask on."""
 
 from dataclasses import replace
 from typing import Any, Self
 
 from sklearn.base import TransformerMixin
+from sklearn.utils.metaestimators import available_if
 
 from ..gate import SHORTEST_TRIAL, GatedEstimator, TrialArray, Trials
 from .filling import fill_missing, fit_band_covariances
 
 
-class GatedTransformer(TransformerMixin, GatedEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """Gate, then :meth:`_process`, then filling. Subclasses override :meth:`_process`."""
+class TrialTransformer(TransformerMixin, GatedEstimator):
+    """A step that gives trials, which no table can hold, unless it names its features."""
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose the container of named features, as in scikit-learn; trials stay an array."""
+        is_table = hasattr(self, "get_feature_names_out")
+        return super().set_output(transform=transform) if is_table else self
+
+
+class GatedTransformer(TrialTransformer):
+    """The input check, then :meth:`_process`, which subclasses override, then filling."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the layout, and how the channels predict one another.
@@ -41,6 +51,11 @@ class GatedTransformer(TransformerMixin, GatedEstimator, auto_wrap_output_keys=N
             An array that carries the Info and the mask to the next step.
         """
         return self._emit(self._process(self._conform(X, shortest=SHORTEST_TRIAL)))
+
+    @available_if(lambda self: not hasattr(self, "get_feature_names_out"))
+    def transform_unfilled(self, X: Any) -> TrialArray:
+        """Do :meth:`transform`, but leave missing channels zero, for a step that reads the mask."""
+        return TrialArray(self._process(self._conform(X, shortest=SHORTEST_TRIAL)))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Do :meth:`fit` and :meth:`transform`, reading the input once."""

@@ -6,14 +6,15 @@ from typing import Any, Self
 
 import mne
 import numpy as np
-from sklearn.base import TransformerMixin
 from sklearn.utils import check_random_state
 
-from ..gate import GatedEstimator, TrialArray, Trials, pick_channels
+from ..gate import SHORTEST_TRIAL, TrialArray, Trials, fill_doc, pick_channels
 from ..masks import count_missing, draw_mask
+from .base import TrialTransformer
 
 
-class ChannelDropout(TransformerMixin, GatedEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+@fill_doc
+class ChannelDropout(TrialTransformer):
     """Zero random, regional or named channels, by default in training only.
 
     Parameters
@@ -28,12 +29,7 @@ class ChannelDropout(TransformerMixin, GatedEstimator, auto_wrap_output_keys=Non
         If True, only ``fit_transform`` drops channels, so a pipeline predicts from all of them.
     random_state : int | RandomState | None
         Seeds the draws.
-    picks : str | slice | list | None
-        Channel types, names or indices. None takes the EEG channels.
-    sfreq : float | None
-        The sampling rate of plain arrays, in Hz.
-    info : mne.Info | None
-        Describes plain arrays, in place of ``sfreq``.
+    %(input)s
     """
 
     def __init__(
@@ -70,7 +66,7 @@ class ChannelDropout(TransformerMixin, GatedEstimator, auto_wrap_output_keys=Non
 
     def transform(self, X: Any) -> TrialArray:
         """Bring trials to the layout, and drop channels unless ``training_only``."""
-        trials = self._conform(X)
+        trials = self._conform(X, shortest=SHORTEST_TRIAL)
         return self._zero(trials, trials.mask if self.training_only else self._draw(trials))
 
     def _draw(self, trials: Trials) -> np.ndarray:

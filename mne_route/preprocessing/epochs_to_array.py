@@ -1,21 +1,24 @@
-"""The input gate as a pipeline step."""
+"""The input check as a pipeline step."""
 
 from dataclasses import replace
 from typing import Any
 
 import mne
 
-from ..gate import Trials
+from ..gate import SHORTEST_TRIAL, TrialArray, Trials, fill_doc
 from ..gate.timing import find_window
 from ..spectra import band_pass
 from .base import GatedTransformer
+from .filling import fill_missing, restore_rank
 
 
+@fill_doc
 class EpochsToArray(GatedTransformer):
     """Turn Epochs into an array on a fixed set of channels, filling the missing ones.
 
     In front of CSP or pyriemann, it lets them take Epochs under cross-validation and survive
-    dead electrodes.
+    dead electrodes. Trials that are not of full rank, as under an average reference or after ICA,
+    get noise of 0.3% of each channel's size, without which covariance models fail.
 
     Parameters
     ----------
@@ -23,12 +26,10 @@ class EpochsToArray(GatedTransformer):
         Edges of a zero-phase Butterworth filter, in Hz.
     tmin, tmax : float | None
         The window to keep after filtering, in seconds, both ends included.
-    picks : str | slice | list | None
-        Channel types, names or indices. None takes the EEG channels.
-    sfreq : float | None
-        The sampling rate of plain arrays, in Hz.
-    info : mne.Info | None
-        Describes plain arrays, in place of ``sfreq``.
+    clip : bool
+        Whether that window may reach past the trials, which then give the part that they hold. If
+        that is under half a second, they are kept whole.
+    %(input)s
 
     Attributes
     ----------
@@ -43,6 +44,7 @@ class EpochsToArray(GatedTransformer):
         tmin: float | None = None,
         tmax: float | None = None,
         *,
+        clip: bool = False,
         picks: Any = None,
         sfreq: float | None = None,
         info: mne.Info | None = None,
@@ -51,14 +53,22 @@ class EpochsToArray(GatedTransformer):
         self.h_freq = h_freq
         self.tmin = tmin
         self.tmax = tmax
+        self.clip = clip
         self.picks = picks
         self.sfreq = sfreq
         self.info = info
 
     def _process(self, trials: Trials) -> Trials:
         sfreq, n_times = trials.header.sfreq, trials.data.shape[-1]
+        end = trials.tmin + (n_times - 1) / sfreq
         tmin = trials.tmin if self.tmin is None else self.tmin
-        tmax = trials.tmin + (n_times - 1) / sfreq if self.tmax is None else self.tmax
+        tmax = end if self.tmax is None else self.tmax
+        if self.clip:
+            tmin, tmax = max(tmin, trials.tmin), min(tmax, end)
+            if round((tmax - tmin) * sfreq) + 1 < SHORTEST_TRIAL * sfreq:
+                tmin, tmax = trials.tmin, end
+        elif n_times < self.layout_.n_times and end + 1 / sfreq >= tmin + SHORTEST_TRIAL:
+            tmax = min(tmax, end)  # A trial that was stopped early.
         if tmin >= tmax:
             raise ValueError(f"tmin ({tmin:.4g} s) must come before tmax ({tmax:.4g} s).")
         window = find_window(trials.tmin, n_times, sfreq, (tmin, tmax), 1.01 / sfreq)
@@ -67,4 +77,10 @@ class EpochsToArray(GatedTransformer):
             data=band_pass(trials.data, sfreq, self.l_freq, self.h_freq)[..., window],
             header=trials.header.narrow(self.l_freq, self.h_freq),
             tmin=trials.tmin + window.start / sfreq,
+        )
+
+    def _emit(self, trials: Trials) -> TrialArray:
+        filled = fill_missing(trials, self.band_covariances_)
+        return TrialArray(
+            replace(trials, data=restore_rank(filled) if self.layout_.screens else filled)
         )

@@ -12,9 +12,12 @@ import numpy as np
 from scipy.fft import dct, idct
 
 from ..gate import Trials
+from ..gate.levels import is_full_rank
 
 _BAND_EDGES = np.array([0, 2, 4, 8, 13, 20, 30, 45, 70, np.inf])
 _ENOUGH_SAMPLES = 2**17
+# The least eigenvalue of a correlation matrix of full rank, and the noise that lifts it.
+_LEAST_EIGENVALUE, _RANK_NOISE = 1e-7, 3e-3
 
 
 def _band_slices(n_times: int, sfreq: float) -> list[slice]:
@@ -76,3 +79,16 @@ def fill_missing(trials: Trials, covariances: np.ndarray) -> np.ndarray:
                 estimate[:, band] = factor[n_present:] @ sources[:, band]
             filled[index, missing] = idct(estimate, norm="ortho")
     return filled
+
+
+def restore_rank(data: np.ndarray) -> np.ndarray:
+    """Add faint noise, in place, to each trial in which a channel is a sum of others."""
+    noise = None
+    for trial in data:
+        centred = trial - trial.mean(1, keepdims=True)
+        covariance = centred @ centred.T / trial.shape[1]
+        if not is_full_rank(covariance, _LEAST_EIGENVALUE):
+            if noise is None:
+                noise = _RANK_NOISE * np.random.default_rng(0).standard_normal(trial.shape)
+            trial += np.sqrt(covariance.diagonal())[:, None] * noise
+    return data

@@ -6,11 +6,12 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..gate import Trials
+from ..gate import Trials, fill_doc
 from ..spectra import RHYTHMS, band_power
 from .base import GatedTransformer
 
 
+@fill_doc
 class LogBandpower(GatedTransformer):
     """Give the natural logarithm of each channel's power in each band.
 
@@ -22,12 +23,7 @@ class LogBandpower(GatedTransformer):
     bands : dict | None
         Band names and their ``(low, high)`` edges in Hz. None takes those of theta, mu, beta
         and gamma that the training data's Info leaves open.
-    picks : str | slice | list | None
-        Channel types, names or indices. None takes the EEG channels.
-    sfreq : float | None
-        The sampling rate of plain arrays, in Hz.
-    info : mne.Info | None
-        Describes plain arrays, in place of ``sfreq``.
+    %(input)s
 
     Attributes
     ----------

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, linalg
 
-from ..gate import Trials
+from ..gate import SHORTEST_TRIAL, Trials, fill_doc
 from .base import GatedTransformer
 
 WINDOW_SECONDS = 0.5
@@ -34,7 +34,8 @@ _TONAL_SHARE = 0.4
 _TINY = 1e-30
 
 
-class LooseElectrodeDetector(GatedTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+@fill_doc
+class LooseElectrodeDetector(GatedTransformer):
     """Treat as missing, trial by trial, the electrodes that have come loose.
 
     An electrode is loose when it is flat, at the rail, drowned in hum or noise, or jumping.
@@ -44,12 +45,7 @@ class LooseElectrodeDetector(GatedTransformer, auto_wrap_output_keys=None):  # t
     ----------
     tolerance : float
         Scales the thresholds for hum, noise and jumps. Above 1, fewer channels are flagged.
-    picks : str | slice | list | None
-        Channel types, names or indices. None takes the EEG channels.
-    sfreq : float | None
-        The sampling rate of plain arrays, in Hz.
-    info : mne.Info | None
-        Describes plain arrays, in place of ``sfreq``.
+    %(input)s
 
     Attributes
     ----------
@@ -85,7 +81,7 @@ class LooseElectrodeDetector(GatedTransformer, auto_wrap_output_keys=None):  # t
         -------
         mask : ndarray of bool, shape (n_epochs, n_channels)
         """
-        return self._process(self._conform(X)).mask
+        return self._process(self._conform(X, shortest=SHORTEST_TRIAL)).mask
 
     def _process(self, trials: Trials) -> Trials:
         sfreq, n_times = trials.header.sfreq, trials.data.shape[-1]

@@ -10,7 +10,8 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import davies_bouldin_score
 
 from ..evaluation.fusion import correlate_fusion_weights
-from ..evaluation.inputs import check_per_trial, name_events, reach_classifier
+from ..evaluation.inputs import check_per_trial, name_events
+from ..gate import reach_classifier
 from .figures import add_legend, as_text, draw_matrix, finish, get_axes, style
 
 

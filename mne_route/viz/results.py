@@ -31,7 +31,8 @@ def plot_robustness(
         over subjects or, for one subject's accuracy, over folds.
     loss : str | None
         The kind of loss. None takes the table's first.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "kappa"}
+    metric : str
+        A column of the table.
     axes : matplotlib.axes.Axes | None
     show : bool
 
@@ -53,7 +54,8 @@ def plot_robustness(
         ax.plot(percent, mean, label=as_text(model), zorder=3 + (index == 0), **look)
     _draw_chance(ax, scores, metric)
     ax.set(xlabel=f"Missing channels (%), {as_text(scores['loss'].iloc[0])} loss", ylabel=label)
-    ax.set_ylim(top=min(ax.get_ylim()[1], 1.02 * scale))
+    if metric != "log_loss":
+        ax.set_ylim(top=min(ax.get_ylim()[1], 1.02 * scale))
     if scores["rate"].nunique() <= 10:
         ax.set_xticks(100 * scores["rate"].unique())
     over = "folds" if n_subjects == 1 or "fold" in scores else f"{n_subjects} subjects"
@@ -81,7 +83,8 @@ def plot_paired(
     rate : float | None
     loss : str | None
         The share and the kind of loss. None takes the table's first.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "kappa"}
+    metric : str
+        A column of the table.
     axes : matplotlib.axes.Axes | None
     show : bool
 
@@ -170,10 +173,12 @@ def _unit(metric: str) -> tuple[int, str]:
 
 
 def _draw_chance(ax: Axes, scores: pd.DataFrame, metric: str) -> None:
+    if "confounded" in scores and scores["confounded"].any():
+        ax.text(0.02, 0.02, "The classes are confounded with time", transform=ax.transAxes)
     line: dict[str, Any] = {"color": GREY, "linewidth": 1, "zorder": 0}
     if metric == "kappa":
         ax.axhline(0, linestyle="--", label="Chance", **line)
-    elif metric == "accuracy" and "chance" in scores:
-        ax.axhline(100 * scores["chance"].mean(), linestyle="--", label="Chance", **line)
+    elif metric.endswith("accuracy") and (chance := metric.replace("accuracy", "chance")) in scores:
+        ax.axhline(100 * scores[chance].mean(), linestyle="--", label="Chance", **line)
         label = f"Chance bound, {scores['n_trials'].mean():.0f} trials"
-        ax.axhline(100 * scores["chance_bound"].mean(), linestyle=":", label=label, **line)
+        ax.axhline(100 * scores[f"{chance}_bound"].mean(), linestyle=":", label=label, **line)

@@ -10,9 +10,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..evaluation.inputs import make_placed_info, reach_classifier
+from ..evaluation.inputs import make_placed_info
 from ..evaluation.metrics import check_table
-from ..gate import Header, TrialArray, pick_channels
+from ..gate import Header, TrialArray, pick_channels, reach_classifier
 from .figures import as_text, finish, get_axes
 
 _COSTS = {"probability_cost": "true-class probability", "accuracy_cost": "accuracy"}

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..evaluation.inputs import reach_classifier
+from ..gate import reach_classifier
 from .figures import add_legend, finish, get_axes, style
 
 

@@ -46,3 +46,24 @@ def test_folds_keep_the_order_of_the_trials():
 def test_impossible_splits_are_explained(cv, y, days, message):
     with pytest.raises(ValueError, match=message):
         make_splits(cv, list(y), days=days)
+
+
+def test_forward_never_trains_on_the_future():
+    y, subjects = np.arange(60) % 2, np.arange(60) // 30
+    days = np.r_[np.repeat([2, 10, 1], 10), np.zeros(30, int)]
+    times = np.r_[np.arange(30), np.arange(30)[::-1]]
+    splits = make_splits("forward", y, subjects=subjects, days=days, times=times)
+    assert [(set(days[a]), set(days[b])) for a, b in splits[:2]] == [({1}, {2}), ({1, 2}, {10})]
+    assert [(len(a), len(b)) for a, b in splits[2:]] == [(12, 6), (18, 6), (24, 6)]
+    assert all(times[a].max() < times[b].min() and a.min() >= 30 for a, b in splits[2:])
+    named = make_splits("forward", y[:20], days=np.repeat(["day 9", "day 10"], 10))
+    assert named[0][1].tolist() == list(range(10, 20))
+
+
+def test_a_plain_splitter_is_given_the_days():
+    class LastDay:
+        def split(self, X, y=None, groups=None):
+            yield groups < groups.max(), groups == groups.max()
+
+    ((_, test),) = make_splits(LastDay(), [0, 1] * 3, days=[1, 1, 3, 3, 2, 2])
+    assert test.tolist() == [2, 3]

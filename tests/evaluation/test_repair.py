@@ -3,8 +3,10 @@ import pickle
 import numpy as np
 import pytest
 from mne.decoding import Vectorizer
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from mne_route import EpochsToArray
 from mne_route.datasets import simulate_motor_imagery
@@ -35,10 +37,14 @@ def test_refitting_equals_training_on_the_survivors_trial_by_trial(make, train, 
     np.testing.assert_allclose(mixed[[0, 3]], expected[:2], atol=1e-6)
 
 
-def test_splines_are_mnes_and_need_only_standard_names(train, damaged):
-    model = make_tangent_space("spline").fit(train.copy().set_montage(None), train.events[:, 2])
-    expected = model.predict_proba(damaged.copy().interpolate_bads(origin=(0, 0, 0.04)))
-    np.testing.assert_allclose(model.predict_proba(damaged), expected, atol=1e-6)
+@pytest.mark.parametrize("has_montage", [True, False])
+def test_splines_are_mnes_and_need_only_standard_names(train, damaged, has_montage):
+    seen = []
+    record = FunctionTransformer(lambda X: seen.append(np.array(X)) or X)
+    expected = damaged.copy().interpolate_bads().get_data()
+    model = RepairedClassifier(make_pipeline(record, DummyClassifier()), "spline")
+    model.fit(train if has_montage else train.copy().set_montage(None)).predict(damaged)
+    np.testing.assert_allclose(seen[-1], expected, atol=1e-4 * expected.std())
 
 
 def test_filling_is_that_of_the_adapter(train, damaged):

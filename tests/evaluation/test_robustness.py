@@ -7,21 +7,31 @@ import pandas as pd
 import pytest
 import torch
 from mne.decoding import CSP
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from mne_route import ChannelDropout, LogBandpower, TriRouterClassifier
+from mne_route import (
+    ChannelDropout,
+    CovarianceClassifier,
+    LogBandpower,
+    TriRouterClassifier,
+    replay,
+)
 from mne_route.datasets import simulate_motor_imagery
 from mne_route.evaluation import (
+    choose_metric,
     evaluate,
     make_csp_lda,
     make_splits,
     make_tangent_space,
     predict_missing,
+    score_predictions,
 )
 
 NAMES = ["Fz", "C3", "Cz", "C4", "CP3", "CP4", "Pz", "Oz"]
@@ -182,3 +192,67 @@ def test_input_that_does_not_describe_itself_is_refused(epochs):
         evaluate(make_csp_lda(), epochs.get_data(), epochs.events[:, 2])
     with pytest.raises(TypeError, match="Expected Epochs"):
         evaluate(make_csp_lda(), mne.io.RawArray(epochs.get_data()[0], epochs.info))
+
+
+class GroupSpy(Spy):
+    def fit(self, X, y, groups=None):
+        self.fits.append(groups)
+        self.classes_ = np.unique(y)
+        return self
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_model_trained_on_several_subjects_is_told_them(spy, routing):
+    people = [simulate(random_state=seed)[:10] for seed in range(3)]
+    settings = {"subjects": ["a", "b", "c"], "rates": [0]}
+    with config_context(enable_metadata_routing=routing):
+        for model in (GroupSpy(), make_pipeline(ChannelDropout(), GroupSpy())):
+            evaluate(model, people, cv="leave-one-subject-out", **settings)
+    assert ["".join(groups[::10]) for groups in spy.fits] == ["bc", "ac", "ab"] * 2
+
+
+def test_separate_test_recordings(spy):
+    parts = [simulate(random_state=seed)[:10] for seed in range(4)]
+    settings = {"subjects": ["a", "b", "a", "c"], "rates": [0]}
+    table = predict_missing(spy, parts, test=[False, False, True, True], **settings)
+    assert table["trial"].tolist() == list(range(20, 40))
+    assert np.array_equal(spy.fits[0][0], parts[0].get_data())
+    assert np.array_equal(spy.fits[1][0], np.vstack([p.get_data() for p in parts[:2]]))
+    with pytest.raises(ValueError, match="True for some"):
+        evaluate(spy, parts, test=[True] * 4)
+
+
+def test_probabilities_are_scored_as_scikit_learn_scores_them(epochs, spy):
+    y, model = epochs.events[:, 2], make_tangent_space("refit")
+    expected = cross_val_predict(model, epochs, y, cv=3, method="predict_proba")
+    ours, none = evaluate({"a": model, "b": spy}, epochs, y, cv=3, rates=[0]).to_dict("records")
+    assert ours["log_loss"] == pytest.approx(log_loss(y, expected))
+    assert ours["overconfidence"] == pytest.approx(expected.max(1).mean() - ours["accuracy"])
+    assert np.isnan([none["log_loss"], none["calibration_error"]]).all()
+
+
+def test_calibration_error_and_balanced_chance():
+    label = np.repeat(["rare", "common"], [20, 80])
+    table = pd.DataFrame({"label": label, "predicted": "common", "trial": range(100)}).assign(
+        model="m", repair="own", subject=0, fold=0, loss="random", rate=0, n_missing=0, fit_time=0
+    )
+    # Too sure of 20 wrong trials, and too unsure of 80 right ones.
+    table["confidence"] = np.where(label == "rare", 0.95, 0.75)
+    scores = score_predictions(table).iloc[0]
+    assert scores["calibration_error"] == pytest.approx(0.2 * 0.95 + 0.8 * 0.25)
+    assert scores["overconfidence"] == pytest.approx(-0.01)
+    assert scores[choose_metric(label)] == scores["balanced_chance"] == 0.5
+    assert choose_metric([0, 1, 1, 0, 1]) == "accuracy"
+    guesses = np.random.default_rng(0).random((4000, 100)) < 0.5
+    lucky = (guesses[:, :20].mean(1) + guesses[:, 20:].mean(1)) / 2
+    assert np.mean(lucky > scores["balanced_chance_bound"]) == pytest.approx(0.05, abs=0.015)
+
+
+def test_recentring_replays_each_test_day_alone(epochs):
+    days = [simulate(random_state=seed) for seed in (1, 2)]
+    settings = {"days": [1, 2, 3], "test": [False, True, True], "rates": [0], "recentre": True}
+    table = predict_missing(CovarianceClassifier(), [epochs, *days], **settings)
+    model = CovarianceClassifier().fit(epochs)
+    expected = np.vstack([replay(model, day) for day in days]).max(1)
+    np.testing.assert_allclose(table["confidence"], expected, atol=1e-4)
+    assert not np.allclose(expected, model.predict_proba(days).max(1), atol=1e-4)

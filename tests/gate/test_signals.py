@@ -1,5 +1,8 @@
 """Time axis, rate, band, reference, unit and offset."""
 
+from functools import partial
+from itertools import permutations
+
 import mne
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from mne_route import EpochsToArray
+from mne_route.gate import OddPieceError, fit_layout
 
 
 def test_longer_trials_are_cropped_by_time(Classifier, calibration, held_out):
@@ -132,3 +136,41 @@ def test_the_time_before_the_cue_may_be_included(Classifier, simulate):
     data = np.concatenate([rest.get_data(), epochs.get_data()], axis=-1)
     epochs = mne.EpochsArray(data, epochs.info, epochs.events, tmin=-1)
     assert Classifier(random_state=0).fit(epochs[:40]).score(epochs[40:]) > 0.85
+
+
+@pytest.mark.filterwarnings("error:These data may")
+def test_a_reference_is_judged_by_the_samples_where_a_file_lost_its_mark(simulate, rebuild):
+    plain = simulate(20, ch_names=None)
+    marked = plain.copy().set_eeg_reference(["C3"]).drop_channels("C3")
+    with pytest.warns(RuntimeWarning, match="may have another reference"):
+        fit_layout(plain)[0].conform(plain.copy().set_eeg_reference(["Cz"]))
+    for fitted, given_ in permutations([marked, rebuild(marked)]):
+        assert fit_layout(fitted[:10])[0].conform(given_[10:]).mask.all()
+    for fitted, given_ in permutations([marked, plain.drop_channels("C3")]):
+        with pytest.raises(ValueError, match="re-referenced"):
+            fit_layout(fitted[:10])[0].conform(given_[10:])
+
+
+@pytest.mark.parametrize("odd", [0, 2])
+@pytest.mark.parametrize("change", [lambda x: x * 1e6, lambda x: x - x.mean(1, keepdims=True)])
+def test_one_recording_in_another_unit_or_reference_is_named(calibration, rebuild, odd, change):
+    pieces = [calibration[start::3] for start in range(3)]
+    pieces[odd] = rebuild(pieces[odd], change(pieces[odd].get_data()))
+    for call in (fit_layout, fit_layout(calibration)[0].conform):
+        with pytest.raises(OddPieceError, match=f"Item {odd} .*(microvolts|average-referenced)"):
+            call(pieces)
+
+
+def test_shorter_trials_come_back_unpadded(calibration, held_out):
+    conform = partial(fit_layout(calibration)[0].conform, crop=True, shortest=0.5)
+    data = held_out.get_data()
+    assert_allclose(conform(data[..., :80]).data, data[..., :80])
+    late = conform(held_out.copy().crop(1).resample(320))
+    assert (late.tmin, late.data.shape[-1]) == (1, 160)
+    assert conform(held_out.copy().resample(100)).data.shape == data.shape
+    with pytest.raises(ValueError, match=r"hold 0.406 s .* 0.5 s is needed"):
+        conform(held_out.copy().crop(0, 0.4))
+    with pytest.raises(ValueError, match="one length at a time"):
+        conform([held_out, held_out.copy().crop(0, 1)])
+    step = EpochsToArray(8, 30, 0.25, 1.75).fit(calibration)
+    assert step.transform(data[..., :160]).shape[-1] == 120

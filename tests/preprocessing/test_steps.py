@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pyriemann.classification import MDM
 from pyriemann.estimation import Covariances
 from pyriemann.tangentspace import TangentSpace
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from mne_route import ChannelDropout, EpochsToArray, LogBandpower
+from mne_route import ChannelDropout, EpochsToArray, LogBandpower, LooseElectrodeDetector
 from mne_route.masks import find_positions
 
 
@@ -82,3 +84,22 @@ def test_dropout_of_named_regional_and_neighbouring_channels(simulate, rebuild):
     for mask in patch.mask:
         first, second = find_positions(patch.trials.header)[~mask]
         assert np.linalg.norm(first - second) < 0.05
+
+
+@pytest.mark.parametrize("bads", [[], ["Fz"]])
+def test_default_covariances_survive_an_average_reference(calibration, held_out, bads):
+    model = make_pipeline(EpochsToArray(8, 30, 0.5), Covariances(), MDM())
+    model.fit(calibration.set_eeg_reference(), calibration.events[:, 2])
+    held_out.set_eeg_reference().info["bads"] = bads
+    assert model.score(held_out, held_out.events[:, 2]) > 0.8
+    X = EpochsToArray().fit_transform(calibration)
+    assert (X - calibration.get_data()).std() < 0.005 * X.std()
+
+
+def test_set_output_makes_a_table_of_features_alone(calibration):
+    steps = LooseElectrodeDetector(), ChannelDropout(), EpochsToArray(), LogBandpower()
+    model = make_pipeline(*steps).set_output(transform="pandas")
+    for table in (model.fit_transform(calibration), model.transform(calibration)):
+        assert table.columns[9] == "C3_mu"
+    with config_context(transform_output="pandas"):
+        assert EpochsToArray().fit_transform(calibration).info.ch_names == calibration.ch_names
