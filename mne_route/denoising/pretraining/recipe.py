@@ -20,18 +20,21 @@ from .sources import Sources
 ABLATIONS = ("router", "attention", "conditioner", "spatial")
 _LEARNING_RATE = 3e-3
 # Shares of the run.
-_WARM_UP, _HELD_OPEN, _DECAY = 0.02, 0.15, 0.7
-_SHAPES_SHUFFLED = 16
+_WARM_UP, _HELD_OPEN, _DECAY = 0.02, 0.1, 0.7
 
 
 def _batches(sources: Sources, channel_seconds: float) -> Iterator[dict]:
-    """Yield batches for ever. A GPU mixes many of one shape at once; shapes then take turns."""
+    """Yield batches for ever, with their shapes taking turns.
+
+    A GPU mixes many batches of one shape as fast as one. A CPU would spend a third of its time on
+    mixing, so there each batch serves three times.
+    """
     device = sources.eye_maps.device
-    n_shapes, n_alike = (1, 1) if device.type == "cpu" else (_SHAPES_SHUFFLED, 12)
+    n_shapes, n_alike, n_uses = (100, 1, 3) if device.type == "cpu" else (16, 12, 1)
     while True:
         with device:
             mixed = [draw_batches(sources, channel_seconds, n_alike) for _ in range(n_shapes)]
-        for batches in zip(*mixed, strict=True):
+        for batches in n_uses * list(zip(*mixed, strict=True)):
             yield from batches
 
 
