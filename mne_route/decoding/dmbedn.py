@@ -175,7 +175,7 @@ class DMBEDNClassifier(NetworkClassifier):
         if np.shape(self.fixed_weights) != (len(BRANCHES),) or min(self.fixed_weights) <= 0:
             raise ValueError(f"fixed_weights must be 3 positive numbers, got {self.fixed_weights}.")
 
-    def _options(self) -> dict[str, Any]:
+    def _options(self, n_classes: int) -> dict[str, Any]:
         branches = check_subset("branches", self.branches, BRANCHES)
         n_sources = int(self.n_sources)
         gabor = {"n_sources": n_sources, "n_filters": int(self.n_gabors), "n_steps": 4}
@@ -191,10 +191,11 @@ class DMBEDNClassifier(NetworkClassifier):
             "fixed_weights": [float(self.fixed_weights[BRANCHES.index(b)]) for b in branches],
             "sizes": dict(zip(BRANCHES, (temporal, gabor, {"n_sources": n_sources}), strict=True)),
             "dropout": _DROPOUT,
+            "n_scores": n_classes,
         }
 
     def _describe_network(self, setting: Setting) -> tuple[str, dict[str, Any]]:
-        options = self._options()
+        options = self._options(len(self.classes_))
         self.branches_ = options["branches"]
         return "dmbedn", {"rhythms": self.bands_, "options": options}
 

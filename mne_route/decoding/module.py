@@ -99,6 +99,10 @@ class DecodingModule(nn.Module):
         if self.linear is not None and not in_training:
             linear = self.linear(self.features(self.features.summarise(spectrum), mask), mask)
         outputs = {} if self.network is None else self._ask(spectrum, mask, recorded, linear)
+        if in_training and self.network is not None:
+            outputs["penalty"] = sum(
+                m.penalty() for m in self.network.modules() if hasattr(m, "penalty")
+            )
         blend = (0.0, 1.0) if in_training else self.blend
         probabilities, outputs["by_path"] = combine(linear, outputs, blend, self.log_prior)
         if explain and linear is not None:
@@ -111,7 +115,7 @@ class DecodingModule(nn.Module):
         assert self.network is not None
         given = self._prepare(spectrum, mask)
         if isinstance(self.network, DMBEDNNet):
-            return self.network(given, linear if self.network.encoder.n_extra else None)
+            return self.network(given, linear)
         if recorded is None or mask is None:
             return self.network(given)
         complete = self._prepare(spectrum, None if recorded.all() else recorded)
@@ -121,11 +125,13 @@ class DecodingModule(nn.Module):
     def _prepare(self, spectrum: Tensor, mask: Tensor | None) -> Inputs:
         features = self.features
         power = None if features.power is None else features.power(spectrum)
+        whitener, projector = features.whitener(mask), None
         if mask is not None:
+            projector = whitener @ features.kinds[0].root[0]
             spectrum = spectrum * mask[..., None]
             power = None if power is None else power * mask[..., None]
-        whitened = features.whitener(mask) @ torch.view_as_real(spectrum).flatten(-2)
-        return Inputs(spectrum, whitened, power, mask)
+        whitened = whitener @ torch.view_as_real(spectrum).flatten(-2)
+        return Inputs(spectrum, whitened, projector, power, mask)
 
 
 def combine(

@@ -185,7 +185,7 @@ class TriRouterClassifier(NetworkClassifier):
             return "trirouter", options | {"shallow": _SHALLOW}
         if isinstance(self.backbone, DMBEDNClassifier):
             self.backbone._check_parameters()
-            return "trirouter", options | {"dmbedn": self.backbone._options()}
+            return "trirouter", options | {"dmbedn": self.backbone._options(len(self.classes_))}
         return "trirouter", options | {"backbone": self.backbone}
 
     def _default_lr(self) -> float:

@@ -73,7 +73,7 @@ def _upgrade_trirouter(
     network = {"rhythms": rhythms, "paths": config["paths"], "anchors": config["anchors"]}
     match config.get("backbone"):
         case {"options": options}:
-            network["dmbedn"] = options | _DMBEDN
+            network["dmbedn"] = options | _DMBEDN | {"n_scores": 0}
         case backbone if backbone is not None:
             network["backbone"] = backbone
     backbones = _rename(state, "backbones.", "network.backbones.copies.")
@@ -114,8 +114,8 @@ def _upgrade_dmbedn(
         "linear.weight": state["readout"],
         "linear.confidence.values": np.ones((1, n_branches), np.float32),
     }
-    options = config["options"] | _DMBEDN | {"n_extra": n_classes}
-    network = {"rhythms": config["front_end"]["rhythms"], "options": options}
+    options = config["options"] | _DMBEDN | {"n_scores": n_classes}
+    network = {"rhythms": config["front_end"]["rhythms"], "options": options, "fuses_linear": True}
     return {
         "features": features,
         "linear": {"anchors": [0.0], "n_sets": n_branches},

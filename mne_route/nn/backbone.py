@@ -3,7 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-from .convolutions import LogPower, MatchedFilters, TemporalConvolution, as_complex, spatial_filters
+from .convolutions import (
+    LogPower,
+    MatchedFilters,
+    TemporalConvolution,
+    as_complex,
+    find_coverage,
+    spatial_filters,
+)
 
 
 class ShallowBackbone(nn.Module):
@@ -26,6 +33,7 @@ class ShallowBackbone(nn.Module):
 
     # Keeps the first steps of training from saturating the scores.
     _SCALE = 0.5
+    GAMMA = 1.0
 
     def __init__(
         self,
@@ -46,14 +54,23 @@ class ShallowBackbone(nn.Module):
         lags = (-kernel_seconds / 2, kernel_seconds / 2)
         self.temporal = TemporalConvolution(freqs, (n_paths, n_sources), lags)
         self.power = LogPower(n_steps, reach=1)
-        self.norm = nn.BatchNorm1d(n_paths * n_sources, momentum=0.2, affine=False)
+        self.norm = nn.BatchNorm1d(n_paths * n_sources * n_steps, momentum=0.2, affine=False)
         self.dropout = nn.Dropout(dropout)
         self.profile = nn.Parameter(torch.ones(n_paths, 1, n_steps))
         self.locked = MatchedFilters(n_paths, n_locked, len(freqs), n_steps, n_classes)
 
-    def forward(self, whitened: Tensor) -> Tensor:
+    def forward(self, whitened: Tensor, projector: Tensor | None, aware: Tensor) -> Tensor:
         """Map ``(batch, n_paths or 1, n_channels, 2 * n_freqs)`` to (batch, n_paths, n_outputs)."""
         sources, locked = as_complex(self.spatial @ whitened).split(self.sizes, 2)
         course = self.power(self.temporal(sources))
-        course = self.dropout(self.norm(course.flatten(1, 2))).view_as(course)
+        if projector is not None:
+            filters = self.spatial[:, : self.sizes[0]]
+            coverage = find_coverage(filters.flatten(0, 1), projector).unflatten(
+                1, filters.shape[:2]
+            )
+            coverage = coverage[..., None] ** aware[:, None, None]
+            course = course - coverage.log()
+        course = self.dropout(self.norm(course.flatten(1))).view_as(course)
+        if projector is not None:
+            course = course * coverage**self.GAMMA
         return torch.cat([(course * self.profile).mean(-1) * self._SCALE, self.locked(locked)], -1)

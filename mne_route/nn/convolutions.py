@@ -37,6 +37,15 @@ def spatial_filters(*shape: int) -> nn.Parameter:
     return nn.Parameter(torch.randn(shape) / shape[-1] ** 0.5)
 
 
+def find_coverage(filters: Tensor, projector: Tensor) -> Tensor:
+    """Give the share of each spatial filter's power that the present channels carry.
+
+    ``filters`` is ``(n_sources, n_channels)``, and the result (batch, n_sources).
+    """
+    unit = nn.functional.normalize(filters, dim=-1)
+    return (unit @ projector * unit).sum(-1).clamp_min(1e-3)
+
+
 class TemporalConvolution(nn.Module):
     """A kernel in time for each source. They start as wavelets, spread over the band.
 
@@ -108,7 +117,7 @@ class MatchedFilters(nn.Module):
     """
 
     # Keeps the many weights' steps small beside those of the other layers.
-    _SCALE = 0.02
+    _SCALE, _RIDGE = 0.02, 0.01
 
     def __init__(
         self, n_groups: int, n_sources: int, n_freqs: int, n_steps: int, n_outputs: int
@@ -117,6 +126,10 @@ class MatchedFilters(nn.Module):
         length = n_steps * count_step_length(n_freqs, n_steps)
         self.kernels = nn.Parameter(torch.zeros(n_groups, n_sources * length, n_outputs))
         self.envelope = nn.Parameter(torch.ones(n_groups, 1, n_steps, 1))
+
+    def penalty(self) -> Tensor:
+        """Give the ridge on the kernels, which would otherwise learn the trials by heart."""
+        return self._RIDGE * self.kernels.square().sum()
 
     def forward(self, sources: Tensor) -> Tensor:
         """Map complex ``(batch, n_groups, n_sources, n_freqs)`` to (batch, n_groups, n_outputs)."""

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ..features.spectrum import BandSpectrum
 from .attention import ATTENTIONS
-from .convolutions import as_complex, spatial_filters
+from .convolutions import as_complex, find_coverage, spatial_filters
 from .dmbedn_branches import GaborBranch, RhythmBranch, TemporalBranch
 from .inputs import Inputs
 
@@ -31,8 +31,8 @@ class Encoder(nn.Module):
     sizes : dict
         For each of ``BRANCHES``, its keyword arguments.
     dropout : float
-    n_extra : int
-        How many ready-made features join each branch's vector.
+    n_scores : int
+        Places at the start of each branch's vector, for the matched filters' class scores.
     """
 
     def __init__(
@@ -52,32 +52,33 @@ class Encoder(nn.Module):
         fixed_weights: Sequence[float],
         sizes: dict[str, dict[str, Any]],
         dropout: float,
-        n_extra: int = 0,
+        n_scores: int,
     ) -> None:
         super().__init__()
         # Every part is drawn, used or not, so that an ablation leaves the others' weights alone.
         attend = {name: kind(width) for name, kind in ATTENTIONS.items()}[attention]
         temporal, gabor, rhythm = (sizes[name] for name in BRANCHES)
         every: dict[str, Any] = {
-            "temporal": TemporalBranch(freqs, attend, width, n_windows, n_classes, **temporal),
-            "time_frequency": GaborBranch(freqs, width, learn_gabor, **gabor),
+            "temporal": TemporalBranch(
+                freqs, attend, width, n_windows, n_classes, dropout, **temporal
+            ),
+            "time_frequency": GaborBranch(freqs, width, learn_gabor, dropout, **gabor),
             "rhythm": RhythmBranch(freqs, list(rhythms.values()), width, band_attention, **rhythm),
         }
         filters = {name: spatial_filters(b.n_sources, n_channels) for name, b in every.items()}
         self.spatial = nn.Parameter(torch.cat([filters[name] for name in branches]))
         self.branches = nn.ModuleDict({name: every[name] for name in branches})
         self.n_sources = [every[name].n_sources for name in branches]
-        self.dropout = nn.Dropout(dropout)
-        self.fusion, self.n_extra = fusion, n_extra
-        self.n_outputs = (n_extra + width) * (len(branches) if fusion == "concat" else 1)
+        self.fusion, self.length = fusion, n_scores + width
+        self.n_outputs = self.length * (len(branches) if fusion == "concat" else 1)
         start = torch.tensor(fixed_weights).log() * (fusion == "fixed")
         self.preference = nn.Parameter(start, requires_grad=fusion in ("dynamic", "global"))
         if fusion == "dynamic":
-            self.fusion_hidden = nn.Linear(len(branches) * (n_extra + width), width)
+            self.fusion_hidden = nn.Linear(len(branches) * self.length, width)
             self.fusion_output = nn.Parameter(torch.zeros(len(branches), width))
 
     def forward(
-        self, spectrum: Tensor, mask: Tensor | None = None, extra: Tensor | None = None
+        self, spectrum: Tensor, projector: Tensor | None = None, join: Any = None
     ) -> tuple[Tensor, Tensor]:
         """Encode trials.
 
@@ -85,22 +86,31 @@ class Encoder(nn.Module):
         ----------
         spectrum : Tensor, shape (batch, n_channels, 2 * n_freqs)
             Real and imaginary parts, interleaved.
-        mask : Tensor, shape (batch, n_channels) | None
-        extra : Tensor, shape (batch, n_branches, n_extra) | None
+        projector : Tensor, shape (batch, n_channels, n_channels) | None
+            See :class:`Inputs`.
+        join : callable | None
+            Amends the ``(batch, n_branches, length)`` vectors before they are fused.
 
         Returns
         -------
         embedding : Tensor, shape (batch, n_outputs)
         weights : Tensor, shape (batch, n_branches)
         """
-        sources = as_complex(self.spatial @ spectrum).split(self.n_sources, 1)
-        pairs = zip(self.branches.values(), sources, strict=True)
-        vectors = self.dropout(torch.stack([branch(part) for branch, part in pairs], 1))
-        if mask is not None:
-            # Learned spatial filters lose their meaning with their channels.
-            vectors = vectors * mask.mean(1)[:, None, None].square()
-        if extra is not None:
-            vectors = torch.cat([extra, vectors], -1)
+        spatial, coverages = self.spatial, [None] * len(self.n_sources)
+        if projector is not None:
+            coverage = find_coverage(spatial, projector)
+            spatial, coverages = (
+                spatial * coverage.rsqrt()[..., None],
+                coverage.split(self.n_sources, 1),
+            )
+        sources = as_complex(spatial @ spectrum).split(self.n_sources, 1)
+        parts = zip(self.branches.values(), sources, coverages, strict=True)
+        outputs = [branch(part, coverage) for branch, part, coverage in parts]
+        vectors = torch.stack(
+            [nn.functional.pad(x, (self.length - x.shape[1], 0)) for x in outputs], 1
+        )
+        if join is not None:
+            vectors = join(vectors)
         if self.fusion == "dynamic":
             hidden = self.fusion_hidden(vectors.flatten(1)).tanh()
             weights = nn.functional.linear(hidden, self.fusion_output, self.preference).softmax(1)
@@ -140,6 +150,9 @@ class DMBEDNNet(nn.Module):
     rhythms : dict
     options : dict
         Keyword arguments of :class:`Encoder`.
+    fuses_linear : bool
+        As in files of format 1: each branch's vector starts with a linear model's scores, and the
+        rest of it fades with the share of channels that is present.
     """
 
     confidence: Tensor
@@ -152,16 +165,21 @@ class DMBEDNNet(nn.Module):
         *,
         rhythms: dict[str, Any],
         options: dict[str, Any],
+        fuses_linear: bool = False,
     ) -> None:
         super().__init__()
         self.encoder = Encoder(spectrum.freqs, n_channels, n_classes, rhythms, **options)
         # The matched filters start at zero, and could not learn through zero weights.
-        self.head = nn.Parameter(torch.eye(n_classes, self.encoder.n_outputs))
+        head = torch.eye(n_classes, self.encoder.n_outputs) * (
+            torch.arange(self.encoder.n_outputs) < n_classes
+        )
+        self.head = nn.Parameter(head * len(self.encoder.branches))
+        self.fuses_linear = fuses_linear
         # The logarithm of a factor on the scores: intact, and its change with the missing rate.
         self.register_buffer("confidence", torch.zeros(2))
 
-    def forward(self, given: Inputs, extra: Tensor | None = None) -> dict[str, Tensor]:
-        """Score trials; ``extra`` is as in :class:`Encoder`.
+    def forward(self, given: Inputs, linear: Tensor | None = None) -> dict[str, Tensor]:
+        """Score trials; ``linear``, shape (batch, n_branches, n_classes), is for ``fuses_linear``.
 
         Returns
         -------
@@ -170,7 +188,12 @@ class DMBEDNNet(nn.Module):
             shape (batch, n_features); and the ``"fusion"`` weights, shape (batch, n_branches).
         """
         mask = given.mask
-        embedding, weights = self.encoder(given.whitened, mask, extra)
+        if self.fuses_linear and linear is not None:
+            fade = 1.0 if mask is None else mask.mean(1)[:, None, None].square()
+            scores = nn.functional.pad(linear, (0, self.encoder.length - linear.shape[2]))
+            embedding, weights = self.encoder(given.whitened, join=lambda x: x * fade + scores)
+        else:
+            embedding, weights = self.encoder(given.whitened, given.projector)
         intact, slope = self.confidence.unbind()
         log_factor = intact if mask is None else intact + slope * (1 - mask.mean(1, keepdim=True))
         raw = nn.functional.linear(embedding, self.head)[:, None]

@@ -15,6 +15,8 @@ class Inputs(NamedTuple):
         convolution is a product with them.
     whitened : Tensor, shape (batch, n_channels, 2 * n_freqs)
         The same, whitened across channels, with real and imaginary parts interleaved.
+    projector : Tensor, shape (batch, n_channels, n_channels) | None
+        Onto the part of the whitened cap that the present channels see; None if all are.
     power : Tensor, shape (batch, n_channels, n_rhythms) | None
         Log band power against the reference; zero where missing.
     mask : Tensor, shape (batch, n_channels) | None
@@ -23,5 +25,6 @@ class Inputs(NamedTuple):
 
     spectrum: Tensor
     whitened: Tensor
+    projector: Tensor | None
     power: Tensor | None
     mask: Tensor | None

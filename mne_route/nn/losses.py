@@ -33,4 +33,4 @@ class DecodingLoss(nn.Module):
             hidden = outputs["hidden"]
             errors = (outputs["power"] - outputs["true_power"]).square().mean(-1) * hidden
             losses = losses + self.completion_weight * errors.sum(1) / hidden.sum(1).clamp_min(1)
-        return torch.dot(losses, weights) / labels.numel()
+        return (torch.dot(losses, weights) / len(labels) + outputs["penalty"]) / labels.shape[1]

@@ -134,6 +134,7 @@ class TriRouterNet(nn.Module):
             self.compensator = Compensator(n_channels, len(rhythms), n_features, n_hidden)
             self.power_head = nn.Parameter(torch.zeros(n_channels * len(rhythms), n_classes))
         self.router, self.confidence = RateTable(anchors, n_paths), RateTable(anchors, n_paths)
+        self.register_buffer("aware", torch.tensor([p != PATHS[0] for p in paths]).float(), False)
         self.router.values /= n_paths
 
     def forward(self, given: Inputs, complete: Inputs | None = None) -> dict[str, Tensor]:
@@ -164,7 +165,8 @@ class TriRouterNet(nn.Module):
         if isinstance(self.backbones, ShallowBackbone):
             shared = complete is None
             whitened = [x.whitened for x in inputs]
-            return self.backbones(whitened[0][:, None] if shared else torch.stack(whitened, 1))
+            stacked = whitened[0][:, None] if shared else torch.stack(whitened, 1)
+            return self.backbones(stacked, given.projector, self.aware)
         if self.backbones is not None:
             return self.backbones([x.spectrum for x in inputs])
         return given.whitened[:, :1, :0].expand(-1, len(self.paths), -1)
