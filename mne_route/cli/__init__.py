@@ -1,5 +1,6 @@
 """The ``mne-route`` command. Nothing heavy loads before the arguments are read."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -15,7 +16,18 @@ __all__ = ["main"]
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
-    argv = [str(word) for word in (sys.argv[1:] if argv is None else argv)]
+    if argv is not None:
+        return _run(argv)
+    # As a program. Searching the libraries' objects for garbage, while they load and again at
+    # the exit, would take a fifth of a short command's time.
+    gc.set_threshold(50_000)
+    status = _run(sys.argv[1:])
+    gc.freeze()
+    return status
+
+
+def _run(argv: Sequence[str]) -> int:
+    argv = [str(word) for word in argv]
     args = make_parser().parse_args(argv)
     args.argv = argv
     held: dict[str, None] = {}

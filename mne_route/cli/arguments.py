@@ -10,7 +10,9 @@ from typing import Any, NoReturn
 from .. import __version__
 from .terminal import printable
 
-OUR_MODELS = ("pipeline", "trirouter", "dmbedn")
+OUR_MODELS = ("pipeline", "trirouter", "dmbedn", "covariance")
+BASELINES = ("csp", "tangent", "running", "fbcsp", "xdawn", "cca")
+PARADIGMS = ("rhythm", "evoked", "steady-state")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -61,45 +63,58 @@ def make_parser() -> argparse.ArgumentParser:
         ("predict", "classify trials with a saved model", _add_predict),
     ]:
         command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
-        add_arguments(command.add_argument)
+        add_arguments(command)
         command.add_argument("--overwrite", action="store_true", help="replace existing output")
     return parser
 
 
-def _add_files(add: Callable[..., Any]) -> None:
+def _add_files(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
     add("files", nargs="+", type=Path, metavar="FILE", help="what MNE reads, or folders of it")
     add("--reference", nargs="+", metavar="NAME", help="re-reference to these, or to the average")
-    _add_reading(add)
+    _add_reading(command)
 
 
-def _add_reading(add: Callable[..., Any]) -> None:
+def _add_reading(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
     add("--montage", help="MNE's name for the cap, or a file of positions; 10-05 names need none")
     add("--encoding", default="utf-8", help="that of EDF and BDF annotations (default: utf-8)")
 
 
-def _add_trials(add: Callable[..., Any]) -> None:
-    _add_files(add)
+def _add_trials(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    _add_files(command)
     add("--events", nargs="+", metavar="NAME", help="the classes: T1, a code, or left=1")
-    add("--tmin", type=_SECONDS, help="seconds from the event (default: 0, or as epoched)")
-    add("--tmax", type=_SECONDS, help="seconds from the event (default: 4, or as epoched)")
+    add("--paradigm", choices=PARADIGMS, help="what tells the classes apart (default: rhythm)")
+    window = "seconds from the event (default: by paradigm, or as epoched)"
+    add("--tmin", type=_SECONDS, help=window)
+    add("--tmax", type=_SECONDS, help=window)
     add("--band", nargs=2, type=_HERTZ, metavar=("LOW", "HIGH"), help="Hz (default: each model's)")
     add("--channels", nargs="+", metavar="NAME", help="use only these (default: all EEG)")
+    add(
+        "--subjects",
+        type=_pattern,
+        metavar="REGEX",
+        help=r"the part of a path that names the subject, such as 'S\d+' (default: BIDS, or one)",
+    )
+    add("--pretrained", type=Path, metavar="MODEL", help="start from this file of mne-route fit")
     add("--seed", type=_number(int, 0, 2**32 - 1, "a seed of 0 or more"), default=0)
 
 
-def _add_demo(add: Callable[..., Any]) -> None:
+def _add_demo(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
     add("--report", type=Path, metavar="HTML", help="write a report with figures")
     add("--csv", type=Path, help="write the table of scores")
 
 
-def _add_evaluate(add: Callable[..., Any]) -> None:
-    _add_trials(add)
+def _add_evaluate(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    _add_trials(command)
     add(
         "--models",
         nargs="+",
-        choices=[*OUR_MODELS, "csp", "tangent"],
-        default=["pipeline", "csp", "tangent"],
-        help="pipeline is the denoiser and TriRouter (default: pipeline csp tangent)",
+        choices=[*OUR_MODELS, *BASELINES],
+        help="pipeline is the denoiser and TriRouter (default: it and the paradigm's baselines)",
     )
     add(
         "--missing",
@@ -121,39 +136,51 @@ def _add_evaluate(add: Callable[..., Any]) -> None:
         "--draws", type=_number(int, 1, 1000, "1 to 1000"), default=4, help="masks a fold and share"
     )
     add("--folds", type=_number(int, 2, math.inf, "2 or more"), default=5, help="at most this many")
+    protocol = command.add_mutually_exclusive_group().add_argument
+    protocol("--across-subjects", action="store_true", help="leave one subject out")
+    protocol("--forward", action="store_true", help="test only on what follows the training")
+    protocol("--test", nargs="+", type=Path, metavar="FILE", help="test on these alone")
     add(
-        "--subjects",
-        type=_pattern,
-        metavar="REGEX",
-        help=r"the part of a path that names the subject, such as 'S\d+' (default: BIDS, or one)",
+        "--recentre",
+        action=argparse.BooleanOptionalAction,
+        help="follow each test file's drift (default: with the three options above)",
     )
-    add("--across-subjects", action="store_true", help="leave one subject out")
     add("--jobs", type=_number(int, 1, math.inf, "1 or more"), default=1, help="fits at once")
-    _add_demo(add)
+    _add_demo(command)
 
 
-def _add_denoise(add: Callable[..., Any]) -> None:
+def _add_denoise(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
     add("input", type=Path, metavar="IN", help="a recording or epochs that MNE reads")
     add("output", type=Path, metavar="OUT", help="ends in .fif, .edf, .bdf, .vhdr or .set")
-    _add_reading(add)
+    _add_reading(command)
     add("--channels", nargs="+", metavar="NAME", help="clean only these (default: all EEG)")
     add("--strength", type=_number(float, 0, 1, "0 to 1"), default=1.0, help="share to remove")
+    add("--report", type=Path, metavar="HTML", help="write a report of what was removed")
 
 
-def _add_fit(add: Callable[..., Any]) -> None:
-    _add_trials(add)
-    add("--model", choices=OUR_MODELS, default="pipeline", help="(default: pipeline)")
+def _add_fit(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    _add_trials(command)
+    add("--model", choices=OUR_MODELS, help="(default: pipeline, or that of --pretrained)")
     add("-o", "--output", type=Path, required=True, metavar="MODEL", help="the file to write")
 
 
-def _add_predict(add: Callable[..., Any]) -> None:
+def _add_predict(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
     add("model", type=Path, metavar="MODEL", help="a file from mne-route fit")
-    _add_files(add)
+    _add_files(command)
     add("--events", nargs="+", metavar="NAME", help="where trials start (default: the classes)")
     add(
         "--every",
         type=_number(float, 0.01, 1e6, "0.01 seconds or more"),
         metavar="SECONDS",
         help="start a trial this often, in place of events",
+    )
+    add(
+        "--recentre",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="follow each file's drift, from its earlier trials (default: on)",
     )
     add("--csv", type=Path, help="write the table here (default: standard output)")

@@ -11,6 +11,7 @@ from ..io import FileTrials, TrialSet
 from ..io.outputs import check_outputs
 from .arguments import make_parser
 from .comparison import compare
+from .evaluate import settle
 
 _NOTICE = (
     "SIMULATED DATA: left- and right-hand imagery with blinks and muscle activity. "
@@ -28,5 +29,5 @@ def run(args: Namespace) -> None:
         path = Path(f"simulated run {number}")
         files.append(FileTrials(path, epochs, np.asarray(name_events(epochs)), onsets))
     defaults = make_parser().parse_args(["evaluate", "simulated"])
-    compare(TrialSet(files), Namespace(**vars(defaults) | vars(args)), _NOTICE)
+    compare(TrialSet(files), settle(Namespace(**vars(defaults) | vars(args))), _NOTICE)
     print("\nOn your own recordings: mne-route evaluate FILE... --events NAME NAME")

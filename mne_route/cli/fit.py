@@ -6,23 +6,26 @@ import mne
 
 import mne_route
 
-from ..gate import reach_classifier
+from ..gate import list_steps
 from ..io.outputs import staged
+from .folds import name_subjects
+from .models import follow_pretrained, make_ours
 from .recordings import check_results, describe_trials, read_trials
 from .terminal import say, wants_progress
 
 
 def run(args: Namespace) -> None:
     """Train and save."""
-    check_results(args, [args.output])
-    files = read_trials(args, args.tmin, args.tmax)
-    # Only now, so that a mistyped name is answered before torch has loaded.
-    from .models import make_ours
-
-    model = make_ours(args.model, args.band, args.seed, args.channels and "all")
+    check_results(args, [args.output], args.pretrained)
+    usual = follow_pretrained(args)
+    trials = read_trials(args, args.tmin, args.tmax)
+    model, subjects = make_ours(args.model or usual, args), name_subjects(trials, args.subjects)
+    classifier, routed = list_steps(model)[-1], {}
+    if len(set(subjects)) > 1:
+        step = "" if classifier is model else f"{model.steps[-1][0]}__"
+        routed[f"{step}groups"] = subjects[trials.runs]
     with mne.use_log_level(wants_progress()):
-        model.fit(files.epochs, files.labels)
+        model.fit(trials.epochs, trials.labels, **routed)
     with staged(args.output, args.overwrite) as file:
         mne_route.save(model, file)
-    layout = reach_classifier(model, "predict")[0].layout_
-    say(describe_trials(files, layout), f"Wrote {args.output}")
+    say(describe_trials(trials, classifier.layout_), f"Wrote {args.output}")

@@ -5,8 +5,6 @@ from typing import Any
 
 import mne
 import numpy as np
-import pandas as pd
-from matplotlib.figure import Figure
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -15,10 +13,9 @@ from ..evaluation import electrode_importance, select_electrodes
 from ..gate import TrialArray, Trials, fit_layout
 from ..masks import draw_mask
 from .models import TITLES, has_positions
+from .page import Section
 from .results import Results
 
-# A title, a figure or a table, and a caption.
-Section = tuple[str, Figure | pd.DataFrame, str]
 _CAP_SIZES = np.array([1, 2, 4, 8])
 _ENOUGH_TO_VALIDATE = 9
 _FIRST = "Fitted on the first fold's training trials."
@@ -29,7 +26,7 @@ def look_inside(results: Results, study: dict[str, Any]) -> Iterator[Section]:
     _, trials = fit_layout(study["X"], picks=study["picks"])
     (train, test), y = study["cv"][0], study["y"]
     training, held_out = TrialArray(trials.select(train)), trials.select(test)
-    pipeline, trirouter, dmbedn = (results.models.get(title) for title in TITLES.values())
+    pipeline, trirouter, dmbedn, _ = (results.models.get(title) for title in TITLES.values())
     if isinstance(pipeline, Pipeline):
         yield from _denoiser(pipeline[0], held_out)
         trirouter = pipeline[-1]

@@ -1,20 +1,54 @@
 """Build the models that the command line names."""
 
+from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from sklearn.pipeline import make_pipeline
+import numpy as np
 
 import mne_route
 
-from ..evaluation import make_csp_lda, make_tangent_space
-from ..gate import Header
-from ..masks import find_positions
+from ..gate import Header, list_steps
+from ..gate.positions import find_positions
 
-TITLES = {"pipeline": "Denoiser + TriRouter", "trirouter": "TriRouter", "dmbedn": "DMB-EDN"}
-_BASELINES = {"csp": ("CSP + LDA", make_csp_lda), "tangent": ("Tangent space", make_tangent_space)}
+TITLES = {
+    "pipeline": "Denoiser + TriRouter",
+    "trirouter": "TriRouter",
+    "dmbedn": "DMB-EDN",
+    "covariance": "Covariance",
+}
+_CLASSES = {
+    "pipeline": "TriRouterClassifier",
+    "trirouter": "TriRouterClassifier",
+    "dmbedn": "DMBEDNClassifier",
+    "covariance": "CovarianceClassifier",
+}
+_USUAL_BASELINES = {"rhythm": ["csp", "tangent"], "evoked": ["xdawn"], "steady-state": ["cca"]}
 _REPAIRS = {"spline": "interpolated", "refit": "refitted"}
 _SETTLED = 0.5
+
+
+def load_classifier(path: Any) -> Any:
+    """Open a model file that can classify."""
+    model = mne_route.load(path)
+    if not hasattr(list_steps(model)[-1], "predict_proba"):
+        raise ValueError(f"{path} holds no classifier. Make one with mne-route fit.")
+    return model
+
+
+def follow_pretrained(args: Namespace) -> str:
+    """Take from ``--pretrained`` the settings that were not given; name the default model."""
+    if args.pretrained is None:
+        args.paradigm = args.paradigm or "rhythm"
+        return "pipeline"
+    *before, source = list_steps(load_classifier(args.pretrained))
+    args.paradigm = args.paradigm or source.paradigm
+    if args.tmin is None and args.tmax is None:
+        args.tmin, args.tmax = source.layout_.tmin, source.layout_.tmax
+    if args.band is None and "auto" not in (band := [source.l_freq, source.h_freq]) and all(band):
+        args.band = band
+    names = [name for name, kind in _CLASSES.items() if kind == type(source).__name__]
+    return names[0] if before else names[-1]
 
 
 def _as_edges(band: Sequence[float] | None) -> dict[str, Any]:
@@ -23,43 +57,50 @@ def _as_edges(band: Sequence[float] | None) -> dict[str, Any]:
     return {} if band is None else {"l_freq": band[0], "h_freq": band[1]}
 
 
-def make_ours(name: str, band: Sequence[float] | None, seed: int, picks: Any = None) -> Any:
+def make_ours(name: str, args: Namespace) -> Any:
     """Build one of our models. The band is the classifier's: the denoiser sees all frequencies."""
-    kind = mne_route.DMBEDNClassifier if name == "dmbedn" else mne_route.TriRouterClassifier
-    classifier = kind(random_state=seed, picks=picks, **_as_edges(band))
+    # With --channels, the trials hold no others.
+    picks = args.channels and "all"
+    classifier = getattr(mne_route, _CLASSES[name])(
+        paradigm=args.paradigm,
+        pretrained=args.pretrained and str(args.pretrained),
+        picks=picks,
+        random_state=args.seed,
+        **_as_edges(args.band),
+    )
     if name != "pipeline":
         return classifier
-    classifier.set_params(picks=picks and "all")
+    from sklearn.pipeline import make_pipeline
+
     return make_pipeline(mne_route.BandRouteDenoiser(picks=picks), classifier)
 
 
+def list_usual_baselines(args: Namespace) -> list[str]:
+    """Name the baselines that suit the paradigm; one that adapts too, if our models do."""
+    return _USUAL_BASELINES[args.paradigm] + ["running"] * (
+        args.recentre and args.paradigm == "rhythm"
+    )
+
+
 def make_models(
-    names: Sequence[str],
-    band: Sequence[float] | None,
-    seed: int,
-    picks: Any,
-    window: tuple[float, float],
-    repairs: Sequence[str],
+    args: Namespace, window: tuple[float, float], repairs: Sequence[str]
 ) -> dict[str, Any]:
     """Build the models by title, each baseline once for each way to meet missing channels."""
-    # The baselines do best once the rhythms have settled after the cue, if a second is left.
-    tmin = _SETTLED if window[0] < _SETTLED <= window[1] - 1 else None
     models = {}
-    for name in names:
+    for name in args.models:
         if name in TITLES:
-            models[TITLES[name]] = make_ours(name, band, seed, picks)
+            models[TITLES[name]] = make_ours(name, args)
             continue
-        title, make = _BASELINES[name]
+        baseline = mne_route.evaluation.BASELINES[name]
+        settings = {"picks": args.channels and "all", **_as_edges(args.band)}
+        if baseline.paradigm == "rhythm":
+            # These do best once the rhythms have settled after the cue, if a second is left.
+            settings["tmin"] = _SETTLED if window[0] < _SETTLED <= window[1] - 1 else None
         for repair in repairs:
-            settings = {"tmin": tmin, "picks": picks, **_as_edges(band)}
-            models[f"{title}, {_REPAIRS[repair]}"] = make(repair, **settings)
+            models[f"{baseline.title}, {_REPAIRS[repair]}"] = baseline.make(repair, **settings)
     return models
 
 
 def has_positions(header: Header) -> bool:
     """Tell whether a montage or standard names place every channel."""
-    try:
-        find_positions(header)
-    except ValueError:
-        return False
-    return True
+    return bool(np.isfinite(find_positions(header.ch_names, header.positions)).all())

@@ -21,13 +21,14 @@ def reading_options(args: Namespace) -> dict[str, Any]:
 
 
 def read_trials(
-    args: Namespace, tmin: float | None, tmax: float | None, files: Sequence[Path] | None = None
+    args: Namespace, tmin: float | None, tmax: float | None, more: Sequence[Path] = ()
 ) -> io.TrialSet:
-    """Cut ``args.events`` from each of ``files``, or else of ``args.files``."""
+    """Cut ``args.events`` from each of ``args.files`` and ``more``."""
     return io.read_trials(
-        files or args.files,
+        [*args.files, *more],
         tmin=tmin,
         tmax=tmax,
+        paradigm=args.paradigm or "rhythm",
         channels=args.channels,
         # A copy spoils a score, whichever of the two was meant; training can do without it.
         copies="drop" if args.command == "fit" else "raise",
@@ -35,9 +36,9 @@ def read_trials(
     )
 
 
-def check_results(args: Namespace, outputs: Sequence[Path | None], *inputs: Path) -> None:
+def check_results(args: Namespace, outputs: Sequence[Path | None], *inputs: Path | None) -> None:
     """Refuse, before any work is done, outputs that would replace an input or another file."""
-    check_outputs(outputs, args.overwrite, [*find_files(args.files), *inputs])
+    check_outputs(outputs, args.overwrite, [*find_files(args.files), *filter(None, inputs)])
 
 
 def describe_trials(trials: io.TrialSet, layout: Layout) -> str:

@@ -1,11 +1,13 @@
 """Lay out a comparison's results as tables and notes, for the terminal and the report."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from ..evaluation import compare_models, score_predictions
+from ..evaluation.metrics import METRICS
 from ..masks import KINDS
 from .terminal import printable, say
 
@@ -15,6 +17,9 @@ _REPAIR_NOTES = {
     "refit": "Refitted: trained again on the surviving channels for every mask, which needs the "
     "training trials at hand. The fit time is that of one fit.",
 }
+_CONFOUNDED = (
+    "CONFOUNDED WITH TIME: the classes come in blocks, so a slow drift may explain these scores."
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class Results:
     models: dict[str, Any]
     predictions: pd.DataFrame
     scores: pd.DataFrame
+    metric: str
 
     @property
     def n_subjects(self) -> int:
@@ -36,35 +42,40 @@ class Results:
         mean = f", mean of {self.n_subjects} subjects," * (self.n_subjects > 1)
         tables = {}
         for loss, rows in self.scores.groupby("loss", sort=False):
-            table = 100 * rows.pivot_table("accuracy", "model", "rate", sort=False)
-            counts = rows.groupby("rate")["n_missing"].mean()
-            table.columns = [f"{rate:.0%} ({counts[rate]:.0f})" for rate in table.columns]
-            table = table.map("{:.1f}".format)
+            table = (100 * _by_rate(rows, self.metric)).map("{:.1f}".format)
             table["fit (s)"] = rows.groupby("model")["fit_time"].median().map("{:.2f}".format)
             how = f"by share (number) of channels missing, {loss} loss"
-            tables[f"Accuracy (%){mean} {how if loss in KINDS else f'without {loss}'}"] = table
+            how = how if loss in KINDS else f"without {loss}"
+            tables[f"{METRICS[self.metric]} (%){mean} {how}"] = table
+            if len(losses := _by_rate(rows, "log_loss")):
+                tables[f"Log loss{mean} {how}"] = losses.map("{:.2f}".format)
         if self.n_subjects > 1 and len(self.models) > 1:
             first = next(iter(self.models))
             title = f"{first} minus each other model, in points; paired permutation tests"
-            tables[title] = _format_tests(compare_models(self.scores, first))
+            tables[title] = _format_tests(compare_models(self.scores, first, metric=self.metric))
         return {title: table.rename_axis(index=None) for title, table in tables.items()}
 
     def notes(self) -> list[str]:
         """Give the chance level, and say how each model met the missing channels."""
         first = self.predictions[self.predictions["model"] == next(iter(self.models))]
         pooled = score_predictions(first, by=[]).iloc[0]
+        kind = "balanced_" * (self.metric == "balanced_accuracy")
         notes = [
-            f"Chance is {pooled['chance']:.1%}. On {pooled['n_trials']} trials, guessing scores "
-            f"above {pooled['chance_bound']:.1%} one time in 20 at most."
+            f"Chance is {pooled[f'{kind}chance']:.1%}. On {pooled['n_trials']} trials, guessing "
+            f"scores above {pooled[f'{kind}chance_bound']:.1%} one time in 20 at most. Log loss "
+            "is lower for better probabilities; equal ones score "
+            f"{math.log(first['label'].nunique()):.2f}."
         ]
+        if self.scores["confounded"].any():
+            notes.insert(0, _CONFOUNDED)
         notes += [_REPAIR_NOTES[repair] for repair in self.scores["repair"].unique()]
-        for name in self.scores.loc[self.scores["repair"] == "refit", "model"].unique()[:1]:
+        settings: dict[str, list[str]] = {}
+        for name in self.scores.loc[self.scores["repair"] == "refit", "model"].unique():
             step = self.models[name][0]
             start = f", from {step.tmin:g} s on" if step.tmin else ""
-            notes.append(
-                f"The baselines use {step.l_freq:g}-{step.h_freq:g} Hz{start}, with shrinkage."
-            )
-        return notes
+            band = f"{step.l_freq:g}-{step.h_freq:g} Hz{start}"
+            settings.setdefault(band, []).append(name.rpartition(",")[0])
+        return notes + [f"{', '.join(names)}: {band}." for band, names in settings.items()]
 
     def show(self) -> None:
         """Print the tables and the notes."""
@@ -72,6 +83,13 @@ class Results:
             say("", title)
             print(table.map(printable).to_string(col_space=9))
         say("", *self.notes())
+
+
+def _by_rate(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
+    table = scores.pivot_table(metric, "model", "rate", sort=False)
+    counts = scores.groupby("rate")["n_missing"].mean()
+    table.columns = [f"{rate:.0%} ({counts[rate]:.0f})" for rate in table.columns]
+    return table
 
 
 def _format_tests(tests: pd.DataFrame) -> pd.DataFrame:

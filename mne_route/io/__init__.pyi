@@ -1,3 +1,4 @@
+from .cleaning import Removal as Removal
 from .cleaning import denoise_file as denoise_file
 from .cutting import FileTrials as FileTrials
 from .finding import find_files as find_files

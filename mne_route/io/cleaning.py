@@ -1,15 +1,18 @@
-"""Clean a file into another."""
+"""Clean a file into another, without holding the recording in memory."""
 
 import warnings
+from contextlib import ExitStack
 from copy import copy
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import mne
 import numpy as np
 
-from ..denoising import BandRouteDenoiser
+from ..denoising import BandRouteDenoiser, RemovalTally
 from ..gate import pick_eeg
 from . import edf
 from .bids import find_subject
@@ -20,6 +23,28 @@ from .reading import Recording, read_recording
 from .writing import check_target, list_sources, staged_recording, warn_of_losses, write_as
 
 
+@dataclass(frozen=True)
+class Removal:
+    """What :func:`denoise_file` took out.
+
+    Attributes
+    ----------
+    share : float
+        Of the cleaned channels' power at 1-45 Hz, from 0 to 1.
+    channel_shares : dict
+        The same for each cleaned channel, largest first.
+    annotations : mne.Annotations
+        The ocular and muscular spans, from the first sample.
+    untouched : list of str
+        The channels that were not cleaned.
+    """
+
+    share: float
+    channel_shares: dict[str, float]
+    annotations: mne.Annotations
+    untouched: list[str]
+
+
 def denoise_file(
     source: str | PathLike[str],
     target: str | PathLike[str],
@@ -28,7 +53,7 @@ def denoise_file(
     montage: Any = None,
     encoding: str = "utf-8",
     overwrite: bool = False,
-) -> None:
+) -> Removal:
     """Clean a file's good EEG channels, and keep everything else.
 
     From EDF to EDF, and from BDF to BDF, only the cleaned samples change. Otherwise the file is
@@ -43,6 +68,10 @@ def denoise_file(
         See :func:`read_recording`. The montage guides the cleaning, and is not written.
     overwrite : bool
         Whether to replace files that exist. The source never is.
+
+    Returns
+    -------
+    removal : Removal
     """
     source, target = Path(source), Path(target)
     denoiser = BandRouteDenoiser() if denoiser is None else denoiser
@@ -60,15 +89,26 @@ def denoise_file(
         warn_of_losses(recording, ending)
     elif find_subject(source):
         warnings.warn("What only the BIDS sidecars say is not copied.", FormatWarning, stacklevel=2)
-    parts = [_clean(part, seen, cleaner) if cleaner else part for part, seen, cleaner in jobs]
-    with staged_recording(target, overwrite, inputs) as file:
-        if is_copied:
-            from .edf_writing import patch_edf
+    with ExitStack() as stack:
+        parts, tallies, changes = [], [], dict[str, bool]()
+        for part, seen, cleaner in jobs:
+            if cleaner is not None:
+                tallies.append(tally := RemovalTally(part.ch_names, part.info["sfreq"]))
+                if isinstance(part, mne.BaseEpochs):
+                    changes |= _clean_epochs(part, seen, cleaner, tally)
+                else:
+                    spool = stack.enter_context(TemporaryFile(dir=target.parent))
+                    part, own = _clean_raw(part, seen, cleaner, tally, spool)
+                    changes |= own
+            parts.append(part)
+        with staged_recording(target, overwrite, inputs) as file:
+            if is_copied:
+                from .edf_writing import patch_edf
 
-            picks = pick_eeg(placed, denoiser.picks, warn=False)
-            patch_edf(parts, recording, [recording.ch_names[pick] for pick in picks], file)
-        else:
-            write_as(ending, recording, parts, file)
+                patch_edf(parts, recording, list(filter(changes.get, changes)), file)
+            else:
+                write_as(ending, recording, parts, file)
+    return _sum_up(tallies, [name for name in recording.ch_names if name not in changes])
 
 
 def _split_by_rate(
@@ -85,17 +125,50 @@ def _split_by_rate(
     return jobs
 
 
-def _clean(
-    recording: Recording,
-    seen: Recording,
+def _clean_raw(
+    raw: mne.io.BaseRaw,
+    seen: mne.io.BaseRaw,
     denoiser: BandRouteDenoiser,
-) -> Recording:
-    """Give the cleaned recording."""
-    removed = denoiser.get_removed(seen).get_data()
-    if isinstance(recording, mne.BaseEpochs):
-        recording.get_data(copy=False)[:] -= removed
-        return recording
-    return DerivedRaw(
-        recording,
-        lambda start, stop: recording.get_data(None, start, stop) - removed[:, start:stop],
-    )
+    tally: RemovalTally,
+    spool: IO[bytes],
+) -> tuple[DerivedRaw, dict[str, bool]]:
+    """Give the cleaned recording, and whether each cleaned channel has changed.
+
+    What is removed waits in ``spool``.
+    """
+    picks, is_changed = np.empty(0, int), np.zeros(len(raw.ch_names), bool)
+    for picks, span, removed in denoiser.iter_removed(seen):
+        if len(picks):
+            tally.add(picks, span.start, raw.get_data(picks, span.start, span.stop), removed)
+            spool.write(removed.T.astype(np.float32).tobytes())
+            is_changed[picks] |= removed.any(1)
+
+    def read(start: int, stop: int) -> np.ndarray:
+        data, width = raw.get_data(start=start, stop=stop), 4 * len(picks)
+        spool.seek(start * width)
+        removed = np.frombuffer(spool.read((stop - start) * width), np.float32)
+        data[picks] -= removed.reshape(stop - start, len(picks)).T
+        return data
+
+    return DerivedRaw(raw, read), {raw.ch_names[pick]: is_changed[pick] for pick in picks}
+
+
+def _clean_epochs(
+    epochs: mne.BaseEpochs, seen: mne.BaseEpochs, denoiser: BandRouteDenoiser, tally: RemovalTally
+) -> dict[str, bool]:
+    """Clean trials in place; tell whether each cleaned channel has changed."""
+    removed, data = denoiser.get_removed(seen).get_data(copy=False), epochs.get_data(copy=False)
+    picks = pick_eeg(seen, denoiser.picks, warn=False)
+    picks = picks[~np.isin(seen.ch_names, seen.info["bads"])[picks]]
+    for before, taken in zip(data, removed, strict=True):
+        tally.add(picks, 0, before[None, picks], taken[None, picks])
+    data -= removed
+    return {epochs.ch_names[pick]: removed[:, pick].any() for pick in picks}
+
+
+def _sum_up(tallies: list[RemovalTally], untouched: list[str]) -> Removal:
+    """Join the tallies of several rates. That with the most channels stands for the whole."""
+    shares = {name: share for tally in tallies for name, share in tally.channel_shares.items()}
+    most = max(tallies, key=lambda tally: len(tally.channel_shares))
+    ranked = dict(sorted(shares.items(), key=lambda item: -item[1]))
+    return Removal(most.share, ranked, most.annotations, untouched)

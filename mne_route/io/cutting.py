@@ -12,7 +12,8 @@ from ..gate.splices import find_stretches
 from .events import is_bad
 from .lazy import from_first_sample
 
-DEFAULT_WINDOW = (0.0, 4.0)
+# Seconds from the event. Eyes take a second to find a flicker, and the response to build up.
+WINDOWS = {"rhythm": (0.0, 4.0), "evoked": (0.0, 0.8), "steady-state": (1.0, 4.0)}
 
 
 @dataclass(frozen=True)
@@ -63,21 +64,26 @@ def list_reasons(left_out: Counter[str]) -> str:
     return ", ".join(f"{count} {reason}" for reason, count in left_out.items())
 
 
+def fill_window(window: tuple[float | None, float | None], paradigm: str) -> tuple[float, float]:
+    """Take the ends that were not given from the paradigm."""
+    if paradigm not in WINDOWS:
+        raise ValueError(f"paradigm must be one of {tuple(WINDOWS)}, got {paradigm!r}.")
+    tmax = WINDOWS[paradigm][1] if window[1] is None else window[1]
+    # A short trial cannot spare its start.
+    return min(WINDOWS[paradigm][0], max(tmax, 0) / 4) if window[0] is None else window[0], tmax
+
+
 def cut(
     path: Path,
     raw: mne.io.BaseRaw,
     samples: np.ndarray,
     labels: np.ndarray,
-    window: tuple[float | None, float | None],
+    window: tuple[float, float],
     *,
     keep_bad: bool,
 ) -> FileTrials:
     """Cut trials at the given samples, which count from the start of the acquisition."""
-    tmin, tmax = (
-        usual if given is None else given
-        for given, usual in zip(window, DEFAULT_WINDOW, strict=True)
-    )
-    sfreq = raw.info["sfreq"]
+    (tmin, tmax), sfreq = window, raw.info["sfreq"]
     if tmin >= tmax:
         raise ValueError(f"tmin= ({tmin:g} s) must come before tmax= ({tmax:g} s).")
     samples, first, inverse = np.unique(samples, return_index=True, return_inverse=True)

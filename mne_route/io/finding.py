@@ -1,5 +1,6 @@
 """Turn files and folders into a list in which each recording stands once."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from os import PathLike
@@ -49,13 +50,22 @@ def find_files(paths: Paths) -> list[Path]:
             )
     if not files:
         raise ValueError("No file was given.")
-    listed = set(files)
-    return [file for file in dict.fromkeys(files) if not _is_later_part(file, listed)]
+    listed, distinct = set(files), dict[str, Path]()
+    for file in files:
+        distinct.setdefault(os.path.abspath(file), file)
+    return [file for file in distinct.values() if not _is_later_part(file, listed)]
+
+
+def _by_number(path: Path) -> list[str | int]:
+    """Put run2 before run10."""
+    return [
+        int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", path.name))
+    ]
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     seen.add(folder.resolve())
-    for path in sorted(folder.iterdir()):
+    for path in sorted(folder.iterdir(), key=_by_number):
         name = path.name.lower()
         if name.startswith("."):
             continue

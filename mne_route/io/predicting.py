@@ -10,6 +10,7 @@ import mne
 import numpy as np
 import pandas as pd
 
+from ..decoding.running import RunningDecoder
 from ..gate import Layout, reach_classifier
 from .channels import list_words, prepare
 from .cutting import FileTrials, cut, list_reasons
@@ -27,6 +28,7 @@ def predict_files(
     events: Events | None = None,
     *,
     every: float | None = None,
+    recentre: bool = True,
     reference: Sequence[str] | str | None = None,
     montage: Any = None,
     encoding: str = "utf-8",
@@ -43,12 +45,16 @@ def predict_files(
         Where trials start. None takes the events that are named like the model's classes.
     every : float | None
         Start a trial this many seconds apart, in place of events.
+    recentre : bool
+        Whether to follow each file's drift from its earlier trials, as :func:`~mne_route.replay`
+        does. With False, each trial is judged alone.
 
     Returns
     -------
     table : pandas.DataFrame
-        A row for each trial: ``file``, ``onset``, ``event``, ``predicted``, and ``p_NAME`` for
-        each class. Trials that are marked bad have a row too.
+        A row for each trial: ``file``, ``onset``, ``event``, ``predicted``, ``p_NAME`` for each
+        class, the ``distance`` from the calibration, and the ``missing`` channels. Trials that
+        are marked bad have a row too.
     """
     if every is not None and events is not None:
         raise ValueError("Pass events= or every=, not both.")
@@ -63,13 +69,17 @@ def predict_files(
         parts = (part for item in recordings.items() for part in _slide(*item, every, layout))
     else:
         classes, window = list(map(str, model.classes_)), (layout.tmin, layout.tmax)
-        parts = cut_events(recordings, list_paths(paths), events, window, classes)
+        parts = cut_events(recordings, list_paths(paths), events, window, classes=classes)
     tables, left_out = [], {path: Counter[str]() for path in recordings}
+    decoder, session = RunningDecoder(model, recentre=recentre), None
     for part in parts:
+        if part.path != session:
+            decoder.reset()
+            session = part.path
         part = prepare(part, layout.header.ch_names, list_words(reference), pick=False)
         left_out[part.path] += part.left_out
         if len(part.labels):
-            tables.append(_classify(model, part))
+            tables.append(_classify(decoder, part, every))
     for path, reasons in left_out.items():
         if reasons:
             message = f"Trials of {path} have no prediction: {list_reasons(reasons)}."
@@ -92,18 +102,26 @@ def _slide(path: Path, raw: Recording, every: float, layout: Layout) -> Iterator
         yield cut(path, raw, part, np.full(len(part), ""), window, keep_bad=True)
 
 
-def _classify(model: Any, file: FileTrials) -> pd.DataFrame:
+def _classify(decoder: RunningDecoder, file: FileTrials, step: float | None) -> pd.DataFrame:
+    # Files of epochs are often sorted by class, which is not how they were recorded.
+    order = np.argsort(file.onsets, kind="stable")
+    epochs = file.epochs if (np.diff(order) > 0).all() else file.epochs[order]
     try:
-        proba = model.predict_proba(file.epochs)
+        with warnings.catch_warnings(record=True) as caught:
+            decoded = decoder.decode(epochs, step=step)
     except ValueError as error:
         raise ValueError(f"{file.path}: {error}") from error
-    columns = zip(model.classes_, proba.T.astype(float), strict=True)
-    return pd.DataFrame(
-        {
-            "file": str(file.path),
-            "onset": file.onsets,
-            "event": file.labels,
-            "predicted": model.classes_[proba.argmax(1)],
-            **{f"p_{name}": column for name, column in columns},
-        }
-    )
+    for warning in caught:
+        warnings.warn(f"{file.path}: {warning.message}", warning.category, stacklevel=3)
+    classes = reach_classifier(decoder.model, "predict_proba")[0].classes_
+    columns = zip(classes, decoded.probabilities.T.astype(float), strict=True)
+    table = {
+        "file": str(file.path),
+        "onset": file.onsets[order],
+        "event": file.labels[order],
+        "predicted": decoded.labels,
+        **{f"p_{name}": column for name, column in columns},
+        "distance": decoded.distances.astype(float),
+        "missing": [", ".join(names) for names in decoded.missing],
+    }
+    return pd.DataFrame(table, order).sort_index()

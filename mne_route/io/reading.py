@@ -5,7 +5,8 @@ import gzip
 import re
 import shutil
 import warnings
-from io import BytesIO
+from contextlib import redirect_stdout
+from io import BytesIO, StringIO
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -70,7 +71,11 @@ def open_as_stored(path: Path, encoding: str) -> Recording:
         )
     try:
         codecs.lookup(encoding)
-        with warnings.catch_warnings(record=True) as caught, mne.use_log_level("warning"):
+        with (
+            warnings.catch_warnings(record=True) as caught,
+            mne.use_log_level("warning"),
+            redirect_stdout(StringIO()),  # MNE's log would end up in a printed table.
+        ):
             warnings.simplefilter("always")
             warnings.filterwarnings("ignore", _HARMLESS)
             recording = _read(path, encoding)

@@ -13,7 +13,7 @@ from ..gate.names import list_names
 from .bids import find_subject
 from .channels import check_alike, choose_channels, has_channel, list_words, prepare
 from .copies import find_copies
-from .cutting import FileTrials, crop, cut, list_reasons
+from .cutting import FileTrials, crop, cut, fill_window, list_reasons
 from .events import Events, assign_labels, list_events, match_event, offer_events, pair_events
 from .finding import Paths, find_files, list_paths
 from .reading import Recording, read_recording
@@ -53,6 +53,7 @@ def read_trials(
     paths: Paths,
     events: Events | None = None,
     *,
+    paradigm: str = "rhythm",
     tmin: float | None = None,
     tmax: float | None = None,
     channels: Sequence[str] | str | None = None,
@@ -75,8 +76,10 @@ def read_trials(
         The classes, as annotations, trigger codes or the event names of epochs.
         ``{"left": 1, "right": [2, 3]}`` or ``["left=1", "right=2"]`` names them. None takes every
         trial of files of epochs.
+    paradigm : {"rhythm", "evoked", "steady-state"}
+        Gives the default window in a recording: 0 to 4, 0 to 0.8, or 1 to 4 s.
     tmin, tmax : float | None
-        Seconds from the event: by default 0 and 4, or as epoched.
+        Seconds from the event. By default, files of epochs keep their own.
     channels : sequence of str | str | None
         Keep only these names or types. None keeps all, and the estimators pick the EEG.
     reference : sequence of str | str | None
@@ -102,7 +105,7 @@ def read_trials(
         if not any(has_channel(recording, name) for recording in recordings.values()):
             choose_channels(next(iter(recordings.values())), [name])
     files = []
-    for file in cut_events(recordings, list_paths(paths), events, (tmin, tmax)):
+    for file in cut_events(recordings, list_paths(paths), events, (tmin, tmax), paradigm):
         file = prepare(file, names, list_words(reference))
         if not len(file.labels):
             reasons = list_reasons(file.left_out)
@@ -137,6 +140,7 @@ def cut_events(
     named: Sequence[Path],
     events: Events | None,
     window: tuple[float | None, float | None],
+    paradigm: str = "rhythm",
     classes: Sequence[str] = (),
 ) -> Iterator[FileTrials]:
     """Cut each recording at its events. One that has none is passed over unless it is ``named``.
@@ -144,6 +148,7 @@ def cut_events(
     ``classes`` are those of a fitted model. They are then the default events, and trials in
     spans that are marked bad are kept.
     """
+    filled = fill_window(window, paradigm)
     listed = {path: list_events(recording) for path, recording in recordings.items()}
     present = sorted({name for _, names in listed.values() for name in names.tolist()})
     if events is None and any(isinstance(item, mne.io.BaseRaw) for item in recordings.values()):
@@ -171,7 +176,7 @@ def cut_events(
         elif isinstance(recording, mne.BaseEpochs):
             yield crop(path, recording if len(rows) == len(names) else recording[rows], own, window)
         else:
-            yield cut(path, recording, samples[rows], own, window, keep_bad=bool(classes))
+            yield cut(path, recording, samples[rows], own, filled, keep_bad=bool(classes))
 
 
 def _name_events(trials: TrialSet) -> TrialSet:

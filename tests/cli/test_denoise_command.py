@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import mne
@@ -80,3 +81,28 @@ def test_a_failure_leaves_nothing_behind(run, raw, monkeypatch):
     assert "No space" in run("denoise", "long.fif", "out.vhdr", "--overwrite", status=1).err
     assert set(Path().iterdir()) == before
     assert Path("out.vhdr").read_text() == "mine"
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_says_and_shows_what_it_removed(run, raw, is_cut):
+    raw.rename_channels({"EOG": "<blink>EOG"})
+    (mne.make_fixed_length_epochs(raw, 2, preload=True) if is_cut else raw).save("a.fif")
+    out = run("denoise", "a.fif", "b.fif", "--report", "r.html").out
+    assert 5 < float(re.match(r"Removed (\S+)% .* from 6 channels", out)[1]) < 90
+    assert "Most affected: Fp1" in out
+    assert "left as they were: '<blink>EOG', 'Status'" in out
+    page = Path("r.html").read_text("utf-8")
+    assert page.count("data:image/png") >= 2
+    assert "&lt;blink&gt;" in page and "<blink>" not in page
+    assert run("denoise", "a.fif", "c.fif", "--strength", 0).out.startswith("Removed 0.0%")
+
+
+def test_only_the_named_channels_are_cleaned_and_a_montage_renames_none(run, raw):
+    raw.rename_channels({name: f"EEG {i}" for i, name in enumerate(raw.ch_names[:6])}).save("a.fif")
+    sites = ["Fp1", "C3", "Cz", "C4", "CP3", "CP4"]
+    lines = [f"{i} {40 * i} 0.4 {name}" for i, name in enumerate(sites, 1)]
+    Path("cap.locs").write_text("\n".join(lines))
+    run("denoise", "a.fif", "b.fif", "--montage", "cap.locs", "--channels", "Fp1", "Cz")
+    written = mne.io.read_raw("b.fif")
+    assert written.ch_names == raw.ch_names
+    assert set(np.flatnonzero((written.get_data() != raw.get_data()).any(1))) in ({0}, {0, 2})

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mne_route.cli import comparison, demo
+from mne_route.cli import arguments, comparison, demo
+from mne_route.evaluation import BASELINES
+from mne_route.io import write_recording
 
 TRIALS = ("--events", "T1", "T2", "--tmax", "1.9")
 QUICK = ("--models", "csp", "--draws", "1", "--missing", "0", "50")
@@ -51,6 +53,10 @@ def test_help_loads_nothing_heavy():
     assert b"--events" in result.stdout
 
 
+def test_every_baseline_can_be_named():
+    assert set(arguments.BASELINES) == set(BASELINES)
+
+
 def test_the_demo_is_labelled_as_simulated_and_learns(run, monkeypatch):
     smaller = partial(demo.simulate_motor_imagery, ch_names=4, duration=1.5, effect=0.7)
     monkeypatch.setattr(demo, "simulate_motor_imagery", smaller)
@@ -77,11 +83,45 @@ def test_prints_the_table_and_holds_out_whole_files(run, files, splits):
     assert result.err == ""
 
 
-def test_one_file_never_trains_on_samples_that_it_tests(run, make_raw, splits):
-    make_raw(n_trials=30).save("long.fif")
-    run("evaluate", "long.fif", "--events", "T1", "T2", "--tmax", "3", *QUICK)
-    assert len(splits) == 5
-    assert all(abs(train[:, None] - test).min() == 2 for train, test in splits)
+@pytest.mark.parametrize("name", ["w_raw.fif", "w.set"])
+def test_overlapping_windows_do_not_decode_random_labels(run, make_raw, name):
+    onsets = np.arange(0, 32, 0.25)
+    labels = np.random.default_rng(0).choice(["a", "b"], len(onsets) // 4).repeat(4)
+    noise = np.random.default_rng(0).normal(0, 1e-5, (16, 3600))
+    raw = mne.io.RawArray(noise, mne.create_info(16, 100, "eeg"))
+    raw.set_annotations(mne.Annotations(onsets, 0, labels))
+    epochs = mne.Epochs(raw, tmin=0, tmax=3, baseline=None, preload=True)
+    write_recording(raw if "raw" in name else epochs, name)
+    options = ("--tmax", 3, "--models", "tangent", "--missing", 0, "--csv", "s.csv")
+    run("evaluate", name, "--events", "a", "b", *options)
+    assert pd.read_csv("s.csv")["accuracy"][0] < 0.62
+
+
+def test_classes_in_blocks_are_flagged_in_the_result(run, make_raw):
+    raw = make_raw(n_trials=30)
+    raw.set_annotations(mne.Annotations(2 * np.arange(30), 0, ["T1"] * 15 + ["T2"] * 15))
+    raw.save("blocks.fif")
+    assert "CONFOUNDED WITH TIME" in run("evaluate", "blocks.fif", *TRIALS, *QUICK).out
+
+
+def test_later_files_are_tested_on_earlier_ones(run, make_raw, splits):
+    for seed, day in enumerate([3, 1, 2]):
+        make_raw(seed).set_meas_date(1e9 + 86400 * day).save(f"{seed}.fif")
+
+    def files_of(*words):
+        splits.clear()
+        out = run("evaluate", *words, *TRIALS, "--missing", 0).out
+        return out, [(set(train // 16), set(test // 16)) for train, test in splits]
+
+    out, folds = files_of(".", "--forward", "--models", "covariance", "running")
+    assert folds == [({1}, {2}), ({1, 2}, {0})]
+    assert "re-centre" in out and "Running tangent space" in out and "Log loss" in out
+    out, folds = files_of(".", "--test", "1.fif", "--models", "fbcsp", "--no-recentre")
+    assert folds == [({0, 2}, {1})]
+    assert "re-centre" not in out
+    shutil.copy("0.fif", "again.fif")
+    error = run("evaluate", "0.fif", "1.fif", "--test", "again.fif", *TRIALS, status=1).err
+    assert "hold the same trials" in error
 
 
 def test_formats_orders_spellings_and_triggers_give_the_same_result(run, files, make_raw):

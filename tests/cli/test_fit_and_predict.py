@@ -28,10 +28,11 @@ def test_predicts_what_the_saved_model_does_and_names_stay_text(run, make_raw, m
     raw.info["bads"] = ["CP3"]
     raw.annotations.append(4, 1, "BAD_cough")
     raw.save("@new_raw.fif", fmt="double")
-    run("predict", model, "@new_raw.fif", "--csv", "out.csv")
-    assert Path("out.csv").read_text() == run("predict", model, "@new_raw.fif").raw
+    run("predict", model, "@new_raw.fif", "--csv", "out.csv", "--no-recentre")
+    assert Path("out.csv").read_text() == run("predict", model, "@new_raw.fif", "--no-recentre").raw
     table = pd.read_csv("out.csv")
     assert table["onset"].tolist() == list(range(0, 30, 2))
+    assert set(table["missing"]) == {"CP3"}
     assert set(table["file"]) == {"'@new_raw.fif"}
     assert set(table["predicted"]) == {"'=left", EVENTS[1]}
     assert np.mean(table["event"] == table["predicted"]) > 0.8
@@ -61,3 +62,49 @@ def test_mistakes_name_the_file(run, make_raw, model):
     assert "microvolts" in error
     assert "micro.fif" in run("predict", "micro.fif", "micro.fif", status=1).err
     assert "--overwrite" in run("fit", "micro.fif", "--events", *EVENTS, "-o", model, status=1).err
+
+
+def test_recentring_is_the_default_and_starts_anew_in_each_file(run, make_raw, model):
+    raw = make_raw(3, EVENTS).apply_function(lambda x: 2 * x, picks="C3")
+    for name in ("a_raw.fif", "b_raw.fif"):
+        raw.save(name, fmt="double")
+    epochs = mne.Epochs(raw, tmin=0, tmax=1.9, baseline=None, preload=True)
+    by_class = np.argsort(epochs.events[:, 2], kind="stable")
+    epochs[by_class].save("c-epo.fif", fmt="double")
+    table = pd.read_csv(StringIO(run("predict", model, ".").raw))
+    loaded = mne_route.load(model)
+    expected = mne_route.replay(loaded, epochs)
+    assert abs(expected - loaded.predict_proba(epochs)).max() > 0.01
+    proba = table[[f"p_{name}" for name in EVENTS]]
+    np.testing.assert_allclose(
+        proba, np.vstack([expected, expected, expected[by_class]]), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("kind", ["covariance", "dmbedn"])
+def test_fine_tuning_keeps_the_kind_and_the_window(run, make_raw, kind):
+    for seed, name in enumerate(["sub-1_eeg.fif", "sub-2_eeg.fif", "new.fif"]):
+        make_raw(seed, ("1", "2")).save(name)
+    events = ("--events", "left=1", "right=2")
+    run("fit", *Path().glob("sub-*"), *events, "--tmax", 1.5, "--model", kind, "-o", "source")
+    run("fit", "new.fif", *events, "--pretrained", "source", "-o", "tuned")
+    run("fit", "new.fif", *events, "--tmax", 1.5, "--model", kind, "-o", "own")
+    tuned, own = mne_route.load("tuned"), mne_route.load("own")
+    assert type(tuned) is type(own)
+    assert (tuned.layout_.tmax, tuned.classes_.tolist()) == (1.5, ["left", "right"])
+    X = mne_route.io.read_trials("new.fif", [1, 2], tmax=1.5).epochs
+    assert abs(tuned.predict_proba(X) - own.predict_proba(X)).max() > 0.01
+
+
+def test_fit_says_what_it_left_out(run, make_raw):
+    raw = make_raw().rename_channels({"CP4": "ECG"})
+    raw[:, 700:712] = np.nan
+    raw.save("a.fif")
+    raw.crop(5).filter(1, 40).save("b.fif")
+    result = run(
+        "fit", ".", "--events", "T1", "T2", "--tmax", 1.9, "--model", "covariance", "-o", "m"
+    )
+    assert result.out.startswith("15 trials")
+    assert "1 with no signal" in result.out
+    assert "not EEG: 'ECG'" in result.out
+    assert "a.fif and b.fif hold the same trials" in result.err

@@ -1,5 +1,6 @@
 import os
 import stat
+import tracemalloc
 import warnings
 from pathlib import Path
 
@@ -54,7 +55,9 @@ def test_annotations_keep_their_meaning(record, ending):
 
 @pytest.mark.parametrize("ending", [".edf", ".bdf"])
 def test_the_same_format_changes_only_the_cleaned_samples(record, write_edf, ending):
-    denoise_file(write_edf(f"a{ending}", record(), OTHERS), f"b{ending}")
+    removal = denoise_file(write_edf(f"a{ending}", record(), OTHERS), f"b{ending}")
+    assert removal.untouched == ["SpO2", "ECG"]
+    assert next(iter(removal.channel_shares)) == "Fp1"
     before, after = (np.fromfile(f"{name}{ending}", np.uint8) for name in "ab")
     differing = np.flatnonzero(before != after) - 256 * 10
     assert differing.min() >= 0
@@ -64,6 +67,19 @@ def test_the_same_format_changes_only_the_cleaned_samples(record, write_edf, end
     written = mne.io.read_raw(f"b{ending}", include=record().ch_names).get_data()
     assert abs(expected - record().get_data()).max() > 5e-5
     np.testing.assert_allclose(written, expected, atol=5e-7)
+
+
+def test_cleaned_samples_past_the_headers_range_are_not_clipped(record, write_edf, monkeypatch):
+    def shift(self, raw):
+        yield np.array([1]), slice(0, raw.n_times), -3e-3 * np.sin([raw.times * 9], dtype="f4")
+
+    monkeypatch.setattr(BandRouteDenoiser, "iter_removed", shift)
+    with pytest.warns(UserWarning, match="'C3' past the header's range"):
+        denoise_file(write_edf("a.edf", record()), "b.edf")
+    before, after = (mne.io.read_raw(name) for name in ("a.edf", "b.edf"))
+    change = after.get_data() - before.get_data()
+    np.testing.assert_allclose(change[1], 3e-3 * np.sin(before.times * 9), atol=1e-7)
+    assert not np.delete(change, 1, 0).any()
 
 
 def test_bdf_to_edf_keeps_rates_and_units(record, write_edf):
@@ -156,6 +172,25 @@ def test_a_long_eeglab_recording_gets_a_file_of_samples(record, monkeypatch):
     written = mne.io.read_raw("a.set")
     np.testing.assert_allclose(written.get_data(), record().get_data(), atol=1e-10)
     assert written.annotations.description.tolist() == ["L", "R"] * 6
+
+
+@pytest.mark.parametrize("ending", [".fif", ".edf", ".vhdr"])
+def test_a_recording_is_never_held_whole(record, write_edf, monkeypatch, ending):
+    def nothing(self, raw):
+        for start in range(0, raw.n_times, 4160):
+            yield np.arange(6), slice(start, start + 4160), np.full((6, 4160), 1e-6, "f4")
+
+    raw = mne.io.RawArray(np.tile(record().get_data(), 40), record().info)
+    write_edf("a.edf", raw)
+    monkeypatch.setattr(BandRouteDenoiser, "iter_removed", nothing)
+    monkeypatch.setattr("mne_route.io.lazy._PIECE_SAMPLES", 2**14)
+    monkeypatch.setattr("mne_route.io.edf_writing._BLOCK_BYTES", 2**15)
+    denoise_file(write_edf("warm.edf", record()), f"warmer{ending}")
+    tracemalloc.start()
+    denoise_file("a.edf", f"b{ending}")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * 4 * 6 * raw.n_times
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs file modes")
