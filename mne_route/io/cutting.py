@@ -7,7 +7,7 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from ..gate.forms import MAX_SAMPLES
+from ..gate.forms import MAX_SAMPLES, find_onsets
 from ..gate.splices import find_stretches
 from .events import is_bad
 from .lazy import from_first_sample
@@ -147,5 +147,4 @@ def crop(
         )
     with mne.use_log_level("error"):
         epochs = epochs.crop(start, end).apply_proj()
-    # Events keep counting the recording's samples after resampling, at a rate that MNE hides.
-    return FileTrials(path, epochs, labels, epochs.events[:, 0] / epochs._raw_sfreq)
+    return FileTrials(path, epochs, labels, find_onsets(epochs))

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from mne_route.cli import arguments, comparison, demo
-from mne_route.evaluation import BASELINES
+from mne_route.evaluation import BASELINES, study
 from mne_route.io import write_recording
 
 TRIALS = ("--events", "T1", "T2", "--tmax", "1.9")
@@ -83,18 +83,15 @@ def test_prints_the_table_and_holds_out_whole_files(run, files, splits):
     assert result.err == ""
 
 
-@pytest.mark.parametrize("name", ["w_raw.fif", "w.set"])
-def test_overlapping_windows_do_not_decode_random_labels(run, make_raw, name):
-    onsets = np.arange(0, 32, 0.25)
-    labels = np.random.default_rng(0).choice(["a", "b"], len(onsets) // 4).repeat(4)
-    noise = np.random.default_rng(0).normal(0, 1e-5, (16, 3600))
-    raw = mne.io.RawArray(noise, mne.create_info(16, 100, "eeg"))
-    raw.set_annotations(mne.Annotations(onsets, 0, labels))
+@pytest.mark.parametrize("name", ["w_raw.fif", "w-epo.fif", "w.set"])
+def test_one_file_never_trains_on_samples_that_it_tests(run, make_raw, monkeypatch, name):
+    raw, folds, purge = make_raw(n_trials=30), [], study.purge
     epochs = mne.Epochs(raw, tmin=0, tmax=3, baseline=None, preload=True)
     write_recording(raw if "raw" in name else epochs, name)
-    options = ("--tmax", 3, "--models", "tangent", "--missing", 0, "--csv", "s.csv")
-    run("evaluate", name, "--events", "a", "b", *options)
-    assert pd.read_csv("s.csv")["accuracy"][0] < 0.62
+    monkeypatch.setattr(study, "purge", lambda *args: folds.extend(purge(*args)) or folds)
+    run("evaluate", name, "--events", "T1", "T2", "--tmax", "3", *QUICK)
+    assert len(folds) == 5
+    assert all(abs(train[:, None] - test).min() == 2 for train, test in folds)
 
 
 def test_classes_in_blocks_are_flagged_in_the_result(run, make_raw):
