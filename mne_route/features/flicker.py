@@ -112,7 +112,7 @@ def _thin(labels: np.ndarray, most: int) -> np.ndarray:
 def _whiten(
     data: np.ndarray, mask: np.ndarray, rows: np.ndarray, sfreq: float, band: tuple[float, float]
 ) -> np.ndarray:
-    """Flatten the background over channels, frequencies and trials, at a rate that fits the band."""
+    """Flatten the background over channels, frequencies and trials; resample to the band."""
     freqs = fft.rfftfreq(data.shape[-1], 1 / sfreq)
     freqs = freqs[freqs <= band[1] + freqs[1]]
     spectra = [fft.rfft(detrend(np.where(mask[r, :, None], data[r], 0.0))) for r in rows]

@@ -30,15 +30,11 @@ class Paradigm:
         Of ``KINDS``. The first must suit any trials, and whitens the networks' input.
     trim : callable
         Narrows the band that the data hold to the part that is worth reading.
-    window : tuple of float | None
-        Seconds from the event at which a trial starts and ends, where the user does not say. None
-        is for as long as the event lasts.
     """
 
     band: Band
     kinds: tuple[str, ...]
     trim: Callable[[Band], Band] = lambda band: band
-    window: tuple[float, float] | None = None
 
 
 PARADIGMS = {
