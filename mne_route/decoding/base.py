@@ -112,6 +112,14 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
         labels = read_labels(y, trials, self.classes_)
         return accuracy_score(labels, predicted, sample_weight=sample_weight)
 
+    @property
+    def frequencies_(self) -> np.ndarray:
+        """Each class's flicker in Hz, NaN if none is clear; with ``paradigm="steady-state"``."""
+        self._check_fitted()
+        if "flicker" not in self.module_.features.by_name:
+            raise AttributeError('frequencies_ needs a fit with paradigm="steady-state".')
+        return np.array(self.module_.features.by_name.flicker.class_freqs)
+
     def _check_parameters(self) -> None:
         check_option("paradigm", self.paradigm, list(PARADIGMS))
 
@@ -132,7 +140,7 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
         self._check_parameters()
         source, generator = load_source(self.pretrained), make_generator(self.random_state)
         whole, targets, groups = self._read_training(X, y, groups, sample_weight)
-        crops = cut_crops(whole, self.max_shift)
+        crops = cut_crops(whole, self.max_shift, PARADIGMS[self.paradigm].shortest)
         self.layout_ = replace(self.layout_, tmin=crops[0].tmin, n_times=crops[0].data.shape[2])
 
         paradigm = PARADIGMS[self.paradigm]

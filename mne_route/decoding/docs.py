@@ -8,7 +8,8 @@ _PARTS = {
     "band": """
         l_freq, h_freq : float | "auto" | None
             The band to decode, in Hz; None is no limit. ``"auto"`` is the paradigm's: 4 to 40 Hz
-            for rhythms, since slower waves carry eye movements and responses to the cue.
+            for rhythms, since slower waves carry eye movements and responses to the cue;
+            0.5 to 20 Hz for evoked responses; 4 to 90 Hz for flicker.
         paradigm : {"rhythm", "evoked", "steady-state"}
             What tells the classes apart: the power of rhythms, as in motor imagery; responses that
             are locked to the event, such as the P300; or responses to flicker.""",
@@ -45,6 +46,8 @@ _PARTS = {
         classes_ : ndarray, shape (n_classes,)
         band_ : tuple of float
             The band in use: what was asked for, less what the training data lacked.
+        frequencies_ : ndarray, shape (n_classes,)
+            With ``paradigm="steady-state"``, each class's flicker in Hz; NaN if none is clear.
         module_ : torch.nn.Module
             What ``predict`` calls.""",
     "trained": """

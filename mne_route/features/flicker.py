@@ -1,9 +1,8 @@
 """Find each class's flicker frequency from labelled trials."""
 
 import numpy as np
-from scipy import fft
+from scipy import fft, signal
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import detrend
 
 # How often each harmonic is there at all, and how much its evidence counts. The fall is what
 # tells a frequency from its half, which has the same peaks among its harmonics.
@@ -12,7 +11,7 @@ _MOST_TRIALS_A_CLASS, _MOST_SAMPLES = 64, 2**23
 _NOISE_HZ, _LOADING = 3.0, 1e-3
 _N_SOURCES, _OVERSAMPLING = 3, 16
 # Over the logarithm of the number of frequencies searched.
-_MARGIN_NATS = 4.0
+_MARGIN_NATS = 3.0
 
 
 def find_flicker(
@@ -79,7 +78,7 @@ def search_flicker(
         crossed[part] = left @ right @ theirs @ signals[part]
     freqs, merit = _weigh_frequencies(filters @ signals, labels, seconds, band, _OVERSAMPLING)
     _, honest = _weigh_frequencies(crossed, labels, seconds, band, _OVERSAMPLING)
-    best = _choose(freqs, (merit + honest) / 2)
+    best = _choose(freqs, merit)
     chance = np.log((band[1] - band[0]) * seconds)
     return freqs[best], honest[np.arange(len(best)), best] > chance + _MARGIN_NATS
 
@@ -112,16 +111,13 @@ def _thin(labels: np.ndarray, most: int) -> np.ndarray:
 def _whiten(
     data: np.ndarray, mask: np.ndarray, rows: np.ndarray, sfreq: float, band: tuple[float, float]
 ) -> np.ndarray:
-    """Flatten the background over channels, frequencies and trials; resample to the band."""
+    """Flatten the background over channels and frequencies, and resample to the band."""
     freqs = fft.rfftfreq(data.shape[-1], 1 / sfreq)
     freqs = freqs[freqs <= band[1] + freqs[1]]
-    spectra = [fft.rfft(detrend(np.where(mask[r, :, None], data[r], 0.0))) for r in rows]
+    spectra = [fft.rfft(signal.detrend(np.where(mask[r, :, None], data[r], 0.0))) for r in rows]
     spectrum = np.stack([part[:, : len(freqs)] for part in spectra]).transpose(2, 0, 1)
     inside, mask = freqs >= band[0] - freqs[1], mask[rows]
-    power = (abs(spectrum) ** 2).sum(-1) / mask.sum(1).clip(1)
-    tiny = 1e-12 * power.mean() + 1e-300
-    loudness = (power / (np.median(power, 1, keepdims=True) + tiny))[inside].mean(0)
-    spectrum = spectrum / np.sqrt(loudness + 1e-12)[:, None]
+    tiny = 1e-12 * (abs(spectrum) ** 2).mean() + 1e-300
     white, width = np.zeros_like(spectrum), max(_NOISE_HZ, 2 * freqs[1])
     for anchor in np.arange(band[0] - width, band[1] + 2 * width, width):
         share = (1 - abs(freqs - anchor) / width).clip(0) * inside
@@ -230,7 +226,7 @@ def _weigh_frequencies(
 def _surround(
     power: np.ndarray, inside: np.ndarray, oversampling: int, seconds: float
 ) -> np.ndarray:
-    """Give each class's background: the louder of the two sides of each frequency."""
+    """Give each class's background: the mean power on the two sides of each frequency."""
     first, last = np.flatnonzero(inside)[[0, -1]]
     steps = oversampling * np.arange(1.5, max(4.0, 1.5 * seconds), 0.5)
     places, sides = np.arange(power.shape[1])[:, None], []

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .bands import BandCovariances, trim_slopes
-from .base import Feature
+from .base import MIN_SECONDS, Feature
+from .evoked import EvokedWaves
 from .slow_waves import SlowWaves
+from .steady_state import FlickerResponses
 from .sub_bands import SubBandCovariances
 
 Band = tuple[float, float]
@@ -15,6 +17,8 @@ KINDS: dict[str, type[Feature]] = {
     "bands": BandCovariances,
     "sub_bands": SubBandCovariances,
     "slow_waves": SlowWaves,
+    "evoked": EvokedWaves,
+    "flicker": FlickerResponses,
 }
 
 
@@ -30,14 +34,19 @@ class Paradigm:
         Of ``KINDS``. The first must suit any trials, and whitens the networks' input.
     trim : callable
         Narrows the band that the data hold to the part that is worth reading.
+    shortest : float
+        The shortest trial, in seconds.
     """
 
     band: Band
     kinds: tuple[str, ...]
     trim: Callable[[Band], Band] = lambda band: band
+    shortest: float = MIN_SECONDS
 
 
 PARADIGMS = {
     # Waves below 4 Hz carry eye movements and responses to the cue.
     "rhythm": Paradigm((4.0, 40.0), ("bands", "sub_bands", "slow_waves"), trim_slopes),
+    "evoked": Paradigm((0.5, 20.0), ("evoked",), shortest=0.1),
+    "steady-state": Paradigm((4.0, 90.0), ("flicker",)),
 }

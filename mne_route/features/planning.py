@@ -17,30 +17,30 @@ MAX_SECONDS, MAX_CHANNELS = 120.0, 512
 _SHIFTS = (0.0, -1.0, -0.5, 0.5, 1.0)
 
 
-def cut_crops(whole: Trials, max_shift: float) -> list[Trials]:
+def cut_crops(whole: Trials, max_shift: float, shortest: float = MIN_SECONDS) -> list[Trials]:
     """Cut a window, ``max_shift`` seconds short at each end, at each shift; unshifted first."""
     if not max_shift >= 0:
         raise ValueError(f"max_shift must be 0 or more seconds, got {max_shift!r}.")
     sfreq, (_, n_channels, n_times) = whole.header.sfreq, whole.data.shape
     margin = round(max_shift * sfreq)
     n_times = max(0, n_times - 2 * margin)
-    check_shape(n_channels, n_times, sfreq)
+    check_shape(n_channels, n_times, sfreq, shortest)
     tmin = whole.tmin + margin / sfreq
     starts = dict.fromkeys(round(margin * (1 + shift)) for shift in _SHIFTS)
     return [replace(whole, data=whole.data[..., s : s + n_times], tmin=tmin) for s in starts]
 
 
-def check_shape(n_channels: int, n_times: int, sfreq: float) -> None:
+def check_shape(n_channels: int, n_times: int, sfreq: float, shortest: float) -> None:
     """Refuse trials outside the classifiers' limits."""
     seconds = n_times / sfreq
     hint = f"The input was read as {n_channels} channels of {n_times} samples at {sfreq:g} Hz"
     hint += ". Is it transposed?" if n_channels > n_times else "."
     if n_channels > MAX_CHANNELS:
         raise ValueError(f"The classifiers take at most {MAX_CHANNELS} channels. {hint}")
-    if not MIN_SECONDS - 0.5 / sfreq <= seconds <= MAX_SECONDS + 1 / sfreq:
+    if not shortest - 0.5 / sfreq <= seconds <= MAX_SECONDS + 1 / sfreq:
         raise ValueError(
-            f"Trials must last from {MIN_SECONDS:g} to {MAX_SECONDS:g} seconds; these are too "
-            f"{'short' if seconds < MIN_SECONDS else 'long'}, at {seconds:.3g} s. {hint}"
+            f"Trials must last from {shortest:g} to {MAX_SECONDS:g} seconds; these are too "
+            f"{'short' if seconds < shortest else 'long'}, at {seconds:.3g} s. {hint}"
         )
 
 
