@@ -122,6 +122,11 @@ class FlickerCorrelations(TransformerMixin, BaseEstimator):
             self.freqs_ = np.asarray(self.freqs, float)
         return self
 
+    @property
+    def known_params_(self) -> dict[str, Any]:
+        """What a refit on fewer channels may take as given."""
+        return {"freqs": self.freqs_}
+
     def transform(self, X: Any) -> np.ndarray:
         """Give the features, shape (n_epochs, 2 * n_freqs); half as many for one channel."""
         times = np.arange(X.shape[-1]) / X.trials.header.sfreq

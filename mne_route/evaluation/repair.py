@@ -125,7 +125,12 @@ class RepairedClassifier(ClassifierMixin, GatedEstimator):
         if mask.all():
             return self.estimator_
         trials, y, groups = self.training_
-        return fit_clone(self.estimator, _keep_channels(trials, mask, np.arange(len(y))), y, groups)
+        model = clone(self.estimator)
+        # What the whole cap told of the experiment, such as its flicker, need not be found again.
+        for step, fitted in zip(list_steps(model), list_steps(self.estimator_), strict=False):
+            if hasattr(fitted, "known_params_") and type(step) is type(fitted):
+                step.set_params(**fitted.known_params_)
+        return fit_clone(model, _keep_channels(trials, mask, np.arange(len(y))), y, groups)
 
 
 def _call(method: str, estimator: Any, X: Any) -> tuple[np.ndarray]:

@@ -11,6 +11,7 @@ from mne_route import EpochsToArray
 from mne_route.evaluation import (
     evaluate,
     make_baselines,
+    make_cca,
     make_running_tangent_space,
     make_tangent_space,
     predict_missing,
@@ -66,3 +67,6 @@ def test_cca_finds_the_flicker_from_the_labels(simulate):
     (model,) = make_baselines("steady-state", "fill", sfreq=160).values()
     assert model.fit(data[:24], y[:24]).score(data[24:], y[24:]) > 0.9
     assert_allclose(model[1].freqs_, [7.5, 13, 17], atol=0.2)
+    told, found = (make_cca("refit", freqs=f, sfreq=160) for f in (model[1].freqs_, None))
+    weak = np.where(np.arange(8)[:, None] < 2, data[24:], np.nan)
+    assert_allclose(*(cca.fit(data[:24], y[:24]).predict_proba(weak) for cca in (told, found)))
