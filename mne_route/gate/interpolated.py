@@ -18,11 +18,11 @@ from .positions import find_positions
 # In shares of a channel's variance: above the rounding of 16-bit files, below amplifiers' noise.
 _NULL, _GAP = 2e-5, 20
 # How much of a spline's weights must lie in the null directions: more if some have another cause.
-_SPLINE_MATCH, _LONE_MATCH = 0.98, 0.997
+_SPLINE_MATCH, _LONE_MATCH, _EXACT_MATCH = 0.98, 0.997, 0.9999
 # The norm of the weights: below 1 for a mean of neighbours, and larger for splines.
 _MEAN_NORM, _SPLINE_NORM = 0.9, 1.5
 _MNE_SMOOTHING, _NO_SMOOTHING, _USUAL_CENTRE = 1e-5, 1e-8, (0, 0, 0.04)
-_MIN_CHANNELS, _MOST_POOLED = 4, 64
+_MIN_CHANNELS, _MOST_POOLED = 3, 64
 
 
 def probe_steps(trial: np.ndarray) -> np.ndarray:
@@ -92,17 +92,24 @@ def _judge(steps: np.ndarray, rows: np.ndarray, header: Header) -> list[int] | N
     values, vectors = np.linalg.eigh(covariance / np.outer(sizes, sizes))
     values = np.maximum(values, 1e-12)
     gaps = np.flatnonzero((values[:-1] < _NULL) & (values[1:] > _GAP * values[:-1]))
-    if not len(gaps) or gaps[-1] >= 0.6 * len(rows):
+    if not len(gaps):
         return None
     null = np.linalg.qr(vectors[:, : gaps[-1] + 1] / sizes[:, None]).Q
     splines = _make_splines(header, tuple(rows.tolist()))
+    # Then any spline lies nearly among the null directions, so only an exact one counts.
+    is_mostly_null = null.shape[1] > 0.6 * len(rows)
     if splines is not None:
         match = ((splines @ null) ** 2).sum(-1)
         best = match[np.sort(match)[:, -null.shape[1] :].sum(1).argmax()]
         chosen = np.argsort(best)[-null.shape[1] :]
+        if is_mostly_null:
+            is_exact = best[chosen[0]] > _EXACT_MATCH and len(rows) - len(chosen) >= _MIN_CHANNELS
+            return rows[chosen].tolist() if is_exact else None
         if best[chosen[0]] < _SPLINE_MATCH:
             chosen = chosen[best[chosen] > _LONE_MATCH]
         return rows[chosen if len(chosen) else _find_averages(null, _MEAN_NORM)].tolist()
+    if is_mostly_null:
+        return None
     # ICA leaves one more null direction, which does not sum to zero.
     following = np.linalg.eigvalsh(np.corrcoef(steps))[null.shape[1]]
     is_alone = following > _GAP * values[gaps[-1]]

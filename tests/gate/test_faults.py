@@ -79,11 +79,22 @@ def test_a_channel_interpolated_from_unused_ones_is_missing(cap):
     assert find_missing(cap, repaired.interpolate_bads(), picks=["C3", "Cz", "C4"]) == ["C3"]
 
 
-@pytest.mark.parametrize("change", ["average", "projection", "bipolar"])
+@pytest.mark.parametrize(("names", "n_bad"), [(["Cz", "C3", "C4"], 1), (None, 16)])
+def test_interpolation_is_found_on_three_channels_and_in_most_of_a_cap(simulate, names, n_bad):
+    whole = simulate(4, ch_names=names)
+    repaired = whole.copy()
+    repaired.info["bads"] = whole.ch_names[:n_bad]
+    repaired.interpolate_bads(origin="auto" if names is None else (0, 0, 0.04))
+    assert find_missing(whole, repaired) == whole.ch_names[:n_bad]
+
+
+@pytest.mark.parametrize("change", ["average", "projection", "bipolar", "copies"])
 def test_other_losses_of_rank_cost_no_channel(cap, change):
     epochs = cap.copy().set_eeg_reference()
     if change == "projection":
         epochs.add_proj(mne.compute_proj_epochs(epochs, n_eeg=2)).apply_proj()
+    if change == "copies":
+        epochs = cap.copy().apply_function(lambda x: x[:, [0] * x.shape[1]], channel_wise=False)
     if change == "bipolar":
         ring = ["FC3", "C3", "CP3", "CP1", "C1", "FC1"]
         epochs = mne.set_bipolar_reference(cap, ring, ring[1:] + ring[:1]).pick(range(-6, 0))
