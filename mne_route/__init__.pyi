@@ -3,6 +3,7 @@ from . import deploy as deploy
 from . import evaluation as evaluation
 from . import io as io
 from . import viz as viz
+from .decoding import CalibrationWarning as CalibrationWarning
 from .decoding import CovarianceClassifier as CovarianceClassifier
 from .decoding import DMBEDNClassifier as DMBEDNClassifier
 from .decoding import RunningDecoder as RunningDecoder

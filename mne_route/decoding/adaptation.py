@@ -5,12 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from sklearn.pipeline import Pipeline
 
 from ..features.precision import single_precision
 from ..gate.levels import measure_levels
 from ..linear.alignment import choose_reference_trials, inertia
-from .base import GatedClassifier
+from .base import reach_ours
 
 
 def adapt(model: Any, X: Any) -> Any:
@@ -27,22 +26,12 @@ def adapt(model: Any, X: Any) -> Any:
     -------
     adapted : same type as ``model``
     """
-    if isinstance(model, Pipeline):
-        adapted = deepcopy(model)
-        name, last = model.steps[-1]
-        adapted.steps[-1] = name, adapt(last, model[:-1].transform(X) if len(model) > 1 else X)
-        return adapted
-    if not isinstance(model, GatedClassifier):
-        raise TypeError(
-            "adapt takes one of mne_route's classifiers, or a pipeline that ends in "
-            f"one; got {type(model).__name__}."
-        )
-    trials, adapted = model._read(X), deepcopy(model)
-    amplitude = measure_levels(trials.data, trials.mask).amplitude
-    adapted.layout_ = replace(
-        model.layout_, levels=replace(model.layout_.levels, amplitude=amplitude)
-    )
-    features, mask = adapted.module_.features, torch.tensor(trials.mask).float()
+    adapted = deepcopy(model)
+    classifier, X = reach_ours(adapted, X)
+    trials = classifier._fill_window(classifier._read(X))[0]
+    amplitude, layout = measure_levels(trials.data, trials.mask).amplitude, classifier.layout_
+    classifier.layout_ = replace(layout, levels=replace(layout.levels, amplitude=amplitude))
+    features, mask = classifier.module_.features, torch.tensor(trials.mask).float()
     rows = choose_reference_trials(features, mask, torch.arange(len(trials)))
     with torch.no_grad(), single_precision():
         spectra = features.spectrum.transform(trials.data)[rows]

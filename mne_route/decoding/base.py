@@ -14,16 +14,19 @@ from ..features.paradigms import PARADIGMS
 from ..features.planning import cut_crops, fit_gain, measure_band, plan_features
 from ..features.precision import single_precision
 from ..features.spectrum import to_chunks
-from ..gate import GatedEstimator, Trials
+from ..gate import SHORTEST_TRIAL, GatedEstimator, Trials, list_steps, reach_classifier
 from ..linear.alignment import AlignedTrials
 from ..linear.fit import LinearFit, fit_linear
 from ..linear.targets import Targets
 from ..linear.validation import assign_folds
 from ..training.seeding import initialise, make_generator
+from .baseline import fit_baseline
+from .doubts import find_doubts, warn_of_doubts
 from .labels import encode_groups, encode_labels, find_recorded, read_labels
 from .module import DecodingModule
 from .parameters import check_option, weigh_trials
 from .pretrained import inherit_linear, load_source
+from .short_trials import Shortness, fill_window
 
 
 @dataclass(frozen=True)
@@ -88,17 +91,28 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Give each class's probability.
+        """Give each class's probability, for each trial alone.
+
+        They are nearer chance for a trial that is far from the calibration, or short.
 
         Parameters
         ----------
         X : Epochs | list of Epochs | ndarray, shape (n_epochs, n_channels, n_times)
+            Trials may hold as little as 0.5 s of the fitted window.
 
         Returns
         -------
         probabilities : ndarray, shape (n_epochs, n_classes)
         """
         return self._probabilities(self._read(X))
+
+    def measure_distance(self, X: Any) -> np.ndarray:
+        """Give each trial's distance from the calibration, shape (n_epochs,).
+
+        The calibration's own trials score about 1. Confidence falls from between 1.15 and 1.3,
+        depending on how much they varied. A model from a format-1 file gives NaN.
+        """
+        return self._run(self._read(X), "distance")[:, 0]
 
     def predict(self, X: Any) -> np.ndarray:
         """Give the likeliest of ``classes_`` for each trial, shape (n_epochs,)."""
@@ -150,7 +164,7 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
         self.band_ = paradigm.trim((float(freqs[occupied][0]), float(freqs[occupied][-1])))
         inherited = source.module_.plan["features"]["kinds"] if source else {}
         config = self._configure(Setting(crops[0], targets.labels.numpy(), self.band_, inherited))
-        module = initialise(lambda: DecodingModule(**config), generator)
+        module = initialise(lambda: DecodingModule(**config, baseline=True), generator)
         module.log_prior.copy_(targets.log_prior)
 
         features, mask = module.features, torch.tensor(whole.mask).float()
@@ -160,6 +174,7 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
             kind.fit(spectra[0], mask, targets.labels)
         trials = AlignedTrials(features, spectra, mask, targets.labels, torch.tensor(groups))
         self._train(module, Calibration(trials, targets, groups, source, generator))
+        fit_baseline(module.baseline, features, spectra, mask, targets.labels)
         self.module_ = module.eval()
 
     def _read_training(
@@ -185,7 +200,7 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
         return fit
 
     def _read(self, X: Any) -> Trials:
-        trials = self._conform(X, crop=True)
+        trials = self._conform(X, crop=True, shortest=SHORTEST_TRIAL)
         (low, high), header = self.band_, trials.header
         if header.highpass > low + 1e-3 or header.lowpass < high - 1e-3:
             fitted = self.layout_.header
@@ -196,34 +211,54 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
             )
         return trials
 
+    def _fill_window(self, trials: Trials) -> tuple[Trials, Shortness]:
+        return fill_window(trials, self.layout_, is_locked=self.paradigm != "rhythm")
+
     def _probabilities(self, trials: Trials) -> np.ndarray:
-        probabilities = self._run(trials)
+        probabilities, trust = self._run_many(trials, "probabilities", "trust")
+        if trust.min() < 1 or not trials.mask.all():
+            far, few = find_doubts(trust[:, 0], trials.mask).mean(1) > 0.5
+            warn_of_doubts(far, few, trials, recentred=False)
         return probabilities / probabilities.sum(1, keepdims=True)
 
-    def _run(self, trials: Trials, output: str | None = None) -> np.ndarray:
-        """Give the trials' probabilities, or another of the module's outputs."""
+    def _run(self, trials: Trials, output: str) -> np.ndarray:
+        """Give one of the module's outputs for the trials."""
+        return self._run_many(trials, output)[0]
 
-        def call(x: Tensor, mask: Tensor | None) -> np.ndarray:
-            if output is None:
-                return self.module_(x, mask).numpy()
-            return self.module_(x, mask, explain=True)[1][output].numpy()
+    def _run_many(self, trials: Trials, *names: str) -> list[np.ndarray]:
+        trials, shortness = self._fill_window(trials)
 
-        outputs = []
+        def call(x: Tensor, mask: Tensor | None) -> list[np.ndarray]:
+            outputs = self.module_(x, mask, explain=True, shortness=shortness)[1]
+            return [outputs[name].numpy() for name in names]
+
+        chunks = []
         with torch.inference_mode():
             for rows, x in to_chunks(trials.data):
                 mask = trials.mask[rows]
                 if mask.all():
-                    outputs.append(call(x, None))
+                    chunks.append(call(x, None))
                     continue
                 # Intact trials keep their own route, so that no neighbour alters their rounding.
                 intact = mask.all(1)
                 chosen = torch.tensor(intact)
-                damaged = call(x[~chosen], torch.tensor(mask[~intact]).float())
-                outputs.append(np.empty((len(x), *damaged.shape[1:])))
-                outputs[-1][~intact] = damaged
-                if intact.any():
-                    outputs[-1][intact] = call(x[chosen], None)
-        return np.concatenate(outputs, dtype=float)
+                parts = [call(x[~chosen], torch.tensor(mask[~intact]).float())]
+                parts += [call(x[chosen], None)] if intact.any() else []
+                back = np.argsort(np.argsort(intact, kind="stable"))
+                chunks.append([np.concatenate(pair)[back] for pair in zip(*parts, strict=True)])
+        return [np.concatenate(output, dtype=float) for output in zip(*chunks, strict=True)]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "module_")
+
+
+def reach_ours(model: Any, X: Any = None) -> tuple[GatedClassifier, Any]:
+    """Give a fitted model's last step, which must be one of ours, and X as that step gets it."""
+    last = (list_steps(model) or [model])[-1]
+    if not isinstance(last, GatedClassifier):
+        raise TypeError(
+            "Re-centring takes one of mne_route's classifiers, or a pipeline that ends in one; "
+            f"got {type(last).__name__}."
+        )
+    last._check_fitted()
+    return reach_classifier(model, "predict_proba", X)

@@ -10,6 +10,8 @@ from ..linear.head import LinearHead
 from ..nn.dmbedn import DMBEDNNet
 from ..nn.inputs import Inputs
 from ..nn.trirouter import TriRouterNet
+from .baseline import Baseline
+from .short_trials import WHOLE, Shortness
 
 # The names are part of the model files' format.
 _NETWORKS = {"trirouter": TriRouterNet, "dmbedn": DMBEDNNet}
@@ -30,6 +32,8 @@ class DecodingModule(nn.Module):
     blend : tuple of float
         The factors on the linear model's logits and on the network's. They are no part of the
         state, so loading a checkpoint from training leaves them alone.
+    baseline : bool
+        Whether trials far from the calibration are doubted. Not in files of format 1.
     """
 
     log_prior: Tensor
@@ -41,9 +45,11 @@ class DecodingModule(nn.Module):
         linear: dict[str, Any] | None,
         network: tuple[str, dict[str, Any]] | None = None,
         blend: tuple[float, float] = (1.0, 1.0),
+        baseline: bool = False,
     ) -> None:
         super().__init__()
-        self.plan = {"features": features, "linear": linear, "network": network}
+        self.plan: dict[str, Any] = {"features": features, "linear": linear, "network": network}
+        self.plan["baseline"] = baseline
         self.blend, self.features = blend, FeatureSet(**features)
         self.linear = self.network = None
         if linear is not None:
@@ -52,6 +58,7 @@ class DecodingModule(nn.Module):
             kind, options = network
             shape = (self.features.spectrum, self.features.n_channels, n_classes)
             self.network = _NETWORKS[kind](*shape, **options)
+        self.baseline = Baseline(n_classes, sum(self.features.sizes), baseline)
         self.register_buffer("log_prior", torch.zeros(n_classes))
 
     @property
@@ -72,6 +79,7 @@ class DecodingModule(nn.Module):
         mask: Tensor | None = None,
         recorded: Tensor | None = None,
         explain: bool = False,
+        shortness: Shortness = WHOLE,
     ) -> Any:
         """Decode trials.
 
@@ -85,29 +93,44 @@ class DecodingModule(nn.Module):
         recorded : Tensor, shape (batch, n_channels) | None
             In TriRouter's training, the mask before channels were hidden.
         explain : bool
+        shortness : Shortness
+            For trials that were stretched to the fitted length.
 
         Returns
         -------
         probabilities : Tensor, shape (batch, n_classes)
         outputs : dict
-            If ``explain``: the network's outputs, the ``"linear"`` logits, and the probabilities
-            ``"by_path"``.
+            If ``explain``: the network's outputs; the ``"linear"`` logits; the probabilities,
+            also ``"by_path"`` and ``"undoubted"``; the ``"distance"`` and ``"trust"`` of
+            :class:`Baseline`; the ``"features"``, and the first kind's ``"statistic"``.
         """
-        in_training = x.is_complex()
-        spectrum = x if in_training else self.features.spectrum(x)
-        linear = None
-        if self.linear is not None and not in_training:
-            linear = self.linear(self.features(self.features.summarise(spectrum), mask), mask)
-        outputs = {} if self.network is None else self._ask(spectrum, mask, recorded, linear)
-        if in_training and self.network is not None:
+        if x.is_complex():
+            outputs = self._ask(x, mask, recorded, None)
+            assert self.network is not None
             outputs["penalty"] = sum(
                 m.penalty() for m in self.network.modules() if hasattr(m, "penalty")
             )
-        blend = (0.0, 1.0) if in_training else self.blend
-        probabilities, outputs["by_path"] = combine(linear, outputs, blend, self.log_prior)
-        if explain and linear is not None:
+            probabilities, outputs["by_path"] = combine(None, outputs, (0.0, 1.0), self.log_prior)
+            return probabilities, outputs
+        spectrum = self.features.spectrum(x)
+        statistics = self.features.summarise(spectrum)
+        features = self.features(statistics, mask)
+        linear = None if self.linear is None else self.linear(features, mask)
+        outputs = {} if self.network is None else self._ask(spectrum, mask, recorded, linear)
+        undoubted, by_path = combine(linear, outputs, self.blend, self.log_prior)
+        distance, trust = self.baseline(features, mask, shortness.inflation)
+        kept = trust if shortness is WHOLE else trust * shortness.trust
+        uniform = self.baseline.uniform
+        probabilities = uniform.lerp(undoubted, kept)
+        if not explain:
+            return probabilities
+        if linear is not None:
             outputs["linear"] = linear
-        return (probabilities, outputs) if explain or in_training else probabilities
+        if "shares" in outputs:
+            outputs["by_path"] = uniform.lerp(by_path, kept[..., None])
+        outputs |= {"probabilities": probabilities, "undoubted": undoubted}
+        outputs |= {"distance": distance, "trust": trust}
+        return probabilities, outputs | {"features": features, "statistic": statistics[0]}
 
     def _ask(
         self, spectrum: Tensor, mask: Tensor | None, recorded: Tensor | None, linear: Tensor | None

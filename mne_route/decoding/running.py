@@ -1,18 +1,21 @@
 """Decode a session's trials in order, following the drift of the signal."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
 import numpy as np
-import torch
 
-from ..features.precision import single_precision
-from ..gate import reach_classifier
-from .base import GatedClassifier
+from ..features.spectrum import to_chunks
+from ..gate import Trials
+from .base import GatedClassifier, reach_ours
+from .doubts import find_doubts, warn_of_doubts
+from .recentring import Recentring
 
-_PACE = 0.05
+# The warning rests on about the last so many trials, and waits for half as many.
+_JUDGED_TRIALS = 20
+# After partial_fit on more trials than this, what was learnt about the drift is stale.
+_FEW_LABELLED = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,8 @@ class Decoded:
 class RunningDecoder:
     """Decode trials in the order of recording, each re-centred on those before it.
 
-    No label is read, memory does not grow, and the model is left as it is.
+    No label is read, memory does not grow, and the model is left as it is. It may learn by
+    ``partial_fit`` between calls.
 
     Parameters
     ----------
@@ -54,12 +58,10 @@ class RunningDecoder:
 
     def reset(self) -> None:
         """Start again from the calibration, as for a new session."""
-        classifier = reach_classifier(self.model, "predict_proba")[0]
-        if not isinstance(classifier, GatedClassifier):
-            raise TypeError(
-                f"Need one of mne_route's classifiers, got {type(classifier).__name__}."
-            )
-        self._classifier = deepcopy(classifier)
+        self._recentring: Recentring | None = None
+        self._n_labelled, self._n_judged, self._has_warned = 0.0, 0, False
+        self._seconds_to_skip, self._doubts = 0.0, np.zeros(2)
+        reach_ours(self.model)
 
     def decode(self, X: Any, *, step: float | None = None) -> Decoded:
         """Decode the session's next trials.
@@ -68,29 +70,58 @@ class RunningDecoder:
         ----------
         X : Epochs | list of Epochs | ndarray, shape (n_epochs, n_channels, n_times)
         step : float | None
-            Seconds between the trials, if they are sliding windows. Overlapping ones count less.
+            Seconds between the trials, if they are sliding windows. Overlapping ones count once.
 
         Returns
         -------
         decoded : Decoded
         """
-        classifier = self._classifier
-        trials = classifier._read(reach_classifier(self.model, "predict_proba", X)[1])
-        features, rows = classifier.module_.features, []
-        pace = _PACE * min(1, (step or np.inf) / features.spectrum.seconds)
-        for index in range(len(trials)):
-            trial = trials.select([index])
-            rows.append(classifier._probabilities(trial)[0])
-            if self.recentre:
-                with torch.no_grad(), single_precision():
-                    spectra = features.spectrum.transform(trial.data)
-                    mask, statistics = torch.tensor(trial.mask).float(), features.summarise(spectra)
-                    for kind, statistic in zip(features.kinds, statistics, strict=True):
-                        kind.recentre(statistic, mask, torch.ones(1), 1 - pace)
-        probabilities = np.array(rows)
-        missing = [tuple(compress(classifier.ch_names_, ~row)) for row in trials.mask]
+        if step is not None and not step > 0:
+            raise ValueError(f"step must be a positive number of seconds, got {step!r}.")
+        classifier, X = reach_ours(self.model, X)
+        trials, shortness = classifier._fill_window(classifier._read(X))
+        recentring, rows = self._follow(classifier), []
+        for chunk, samples in to_chunks(trials.data):
+            for x, present in zip(samples.split(1), trials.mask[chunk], strict=True):
+                is_new = self._is_new(step, recentring.module.features.spectrum.seconds)
+                rows.append(recentring.decode(x, present, self.recentre and is_new, shortness))
+                if is_new:
+                    self._judge(rows[-1][2], present)
+        probabilities, distances, _ = map(np.array, zip(*rows, strict=True))
+        self._warn(trials)
+        missing = [tuple(compress(trials.header.ch_names, ~row)) for row in trials.mask]
         labels = classifier.classes_[probabilities.argmax(1)]
-        return Decoded(labels, probabilities, np.full(len(trials), np.nan), missing)
+        return Decoded(labels, probabilities, distances, missing)
+
+    def _follow(self, classifier: GatedClassifier) -> Recentring:
+        """Give the session's state, which starts again if the model has been trained since."""
+        module, before = classifier.module_, self._n_labelled
+        self._n_labelled = float(module.baseline.counts.sum())
+        is_stale = self._n_labelled > before + _FEW_LABELLED
+        if self._recentring is None or self._recentring.module is not module or is_stale:
+            self._recentring = Recentring(module)
+        return self._recentring
+
+    def _is_new(self, step: float | None, seconds: float) -> bool:
+        """Tell whether a window has left the last one that counted mostly behind."""
+        self._seconds_to_skip -= np.inf if step is None else step
+        if self._seconds_to_skip > 1e-6:
+            return False
+        self._seconds_to_skip = 0.75 * seconds
+        return True
+
+    def _judge(self, trust: float, present: np.ndarray) -> None:
+        self._n_judged += 1
+        doubts = find_doubts(np.array([trust]), present[None])[:, 0]
+        self._doubts += (doubts - self._doubts) / min(self._n_judged, _JUDGED_TRIALS)
+
+    def _warn(self, trials: Trials) -> None:
+        far, few = self._doubts > 0.5
+        # Re-centring gets some trials to settle, and one odd trial of a stream proves nothing.
+        far &= self._n_judged >= _JUDGED_TRIALS // 2 or (not self.recentre and len(trials) > 1)
+        if (far or few) and not self._has_warned:
+            self._has_warned = True
+            warn_of_doubts(far, few, trials, recentred=self.recentre)
 
 
 def replay(model: Any, X: Any) -> np.ndarray:

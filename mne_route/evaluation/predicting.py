@@ -1,5 +1,6 @@
 """Fit any model on a fold, and predict its test trials under masks."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -64,7 +65,9 @@ def predict_under(
     sessions = sessions or [np.arange(len(trials))]
     parts, back = [trials.select(rows) for rows in sessions], np.argsort(np.concatenate(sessions))
     distinct, index = np.unique(masks, axis=0, return_inverse=True)
-    results = [predict(model, _hide(part, mask)) for mask in distinct for part in parts]
+    # Here channels are hidden on purpose, and the scores show what a new day costs.
+    with warnings.catch_warnings(action="ignore", category=decoding.CalibrationWarning):
+        results = [predict(model, _hide(part, mask)) for mask in distinct for part in parts]
     predicted, probabilities = (np.concatenate(values) for values in zip(*results, strict=True))
     rows = index[:, None] * len(trials) + back
     return predicted[rows], probabilities[rows]

@@ -99,6 +99,10 @@ class Covariances(Feature):
         distinct, which = _find_distinct(mask)
         return (self.root[0] @ inverse_form(self.reference[0], self.identity, distinct))[which]
 
+    def covariance(self, statistic: Tensor) -> Tensor:
+        """Give the channels' covariances whose mean is ``reference[0]``, shape (batch, n, n)."""
+        return self._covariance(statistic)[:, 0]
+
     def recentre(self, statistic: Tensor, mask: Tensor, weights: Tensor, inertia: float) -> None:
         """See :meth:`Feature.recentre`."""
         gaps = None if mask.all() else mask

@@ -21,8 +21,8 @@ def test_longer_trials_are_cropped_by_time(Classifier, calibration, held_out):
 
 
 def test_short_trials_are_refused_in_seconds(Classifier, classifier, held_out):
-    with pytest.raises(ValueError, match=r"span 0 to 1 s, but 0 to 1.994 s"):
-        classifier.predict(held_out.copy().crop(0, 1))
+    with pytest.raises(ValueError, match=r"hold 0.306 s of the fitted 0 to 1.994 s"):
+        classifier.predict(held_out.copy().crop(0, 0.3))
     with pytest.raises(ValueError, match=r"0.5 to 120 seconds; these are too short, at 0.206 s"):
         Classifier().fit(held_out.crop(0, 0.2))
 

@@ -1,0 +1,106 @@
+"""Re-centre each trial of a session on those before it.
+
+Most drift only adds an offset to the scores, which is subtracted. A large change, such as another
+cap or gain, distorts the features too, so then the channels are first remixed to the calibration's
+covariance. A remix would also remove what a run of one class has in common, so it serves only
+while the drift is large, and only for trials that it brings nearer to the calibration.
+"""
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from torch import Tensor
+
+from .drift import Drift, RunningCovariance
+from .module import DecodingModule
+from .offset import OffsetTracker
+from .short_trials import WHOLE, Shortness
+
+_LARGE_DRIFT = 0.4
+# The covariance still learns at this pace during a run, which may be a lasting change.
+_PACE_IN_RUNS = 0.1
+
+
+class _Frame:
+    """What is known about the trials, either as recorded or as remixed."""
+
+    def __init__(self, module: DecodingModule) -> None:
+        counts = module.baseline.counts.numpy() + 1.0
+        self.drift = Drift(module.baseline.class_means.numpy())
+        self.tracker = OffsetTracker(counts / counts.sum())
+
+
+class Recentring:
+    """A session's state, around a fitted module that it leaves unchanged."""
+
+    def __init__(self, module: DecodingModule) -> None:
+        self.module, self._recorded, self._remixed = module, _Frame(module), _Frame(module)
+        self._covariance = RunningCovariance(module.features.kinds[0].reference[0].numpy())
+        # In format 1, a user's backbone came without a reference to remix to.
+        self._may_remix = module.linear is not None or module.baseline.sizes is not None
+        self._is_far = False
+
+    @torch.inference_mode()
+    def decode(
+        self, x: Tensor, present: np.ndarray, learn: bool, shortness: Shortness = WHOLE
+    ) -> tuple[np.ndarray, float, float]:
+        """Decode one trial, then ``learn`` from it.
+
+        Parameters
+        ----------
+        x : Tensor, shape (1, n_channels, n_times)
+        present : ndarray of bool, shape (n_channels,)
+        learn : bool
+        shortness : Shortness
+
+        Returns
+        -------
+        probabilities : ndarray, shape (n_classes,)
+        distance, trust : float
+        """
+        module, features = self.module, self.module.features
+        mask = None if present.all() else torch.tensor(present[None], dtype=torch.float32)
+
+        def ask(samples: Tensor) -> dict[str, Tensor]:
+            return module(samples, mask, explain=True, shortness=shortness)[1]
+
+        frame = self._recorded
+        if self._is_far:
+            statistics = features.summarise(features.spectrum(x))
+            recorded = {"statistic": statistics[0], "features": features(statistics, mask)}
+            outputs = ask(torch.from_numpy(self._covariance.remix(present)).float() @ x)
+            if outputs["features"].norm() < recorded["features"].norm():
+                frame = self._remixed
+            else:
+                outputs = ask(x)
+        else:
+            outputs = recorded = ask(x)
+
+        logits = np.log(outputs["undoubted"][0].double().numpy().clip(1e-37))
+        probabilities = softmax(logits - frame.tracker.offset)
+        trust = float(outputs["trust"])
+        probabilities += (1 - trust * shortness.trust) * (1 / len(logits) - probabilities)
+        if learn:
+            self._learn(frame, recorded, outputs, logits - module.log_prior.numpy(), present)
+        return probabilities, float(outputs["distance"]), trust
+
+    def _learn(
+        self,
+        frame: _Frame,
+        recorded: dict[str, Tensor],
+        outputs: dict[str, Tensor],
+        scores: np.ndarray,
+        present: np.ndarray,
+    ) -> None:
+        covariance = self.module.features.kinds[0].covariance(recorded["statistic"])[0].numpy()
+        weight = max(_PACE_IN_RUNS, frame.tracker.mixing)
+        if not self._covariance.add(covariance, present, weight):
+            return
+        self._recorded.drift.add(recorded["features"][0].numpy())
+        if frame is self._remixed:
+            frame.drift.add(outputs["features"][0].numpy())
+        frame.tracker.add(scores, frame.drift.size)
+        was_far = self._is_far
+        self._is_far = self._may_remix and self._recorded.drift.size > _LARGE_DRIFT
+        if self._is_far and not was_far:
+            self._covariance.hurry()
