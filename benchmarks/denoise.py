@@ -68,14 +68,14 @@ def single(material, method):
         for name, artifact in (("eog", eog), ("emg", emg))
     }
     mixed["mixed"] = mixed["eog"] + mixed["emg"] - clean
-    figures = {}
+    figures, forehead = {}, mne.create_info(["Fp1"], 256, "eeg")
     for name, noisy in mixed.items():
-        cleaned = method(mne.EpochsArray(noisy[:, None], mne.create_info(1, 256, "eeg")))[:, 0]
+        cleaned = method(mne.EpochsArray(noisy[:, None], forehead))[:, 0]
         scores = denoising_scores(cleaned, clean, noisy)
         bound = denoising_scores(best_fixed_filter(noisy, clean), clean, noisy)
         figures[f"{name} dB"], figures[f"{name} Wiener dB"] = scores["snr_gain"], bound["snr_gain"]
         figures[f"{name} rrmse"] = scores["rrmse_temporal"]
-    touched = method(mne.EpochsArray(clean[:, None], mne.create_info(1, 256, "eeg")))[:, 0]
+    touched = method(mne.EpochsArray(clean[:, None], forehead))[:, 0]
     yield figures | {"clean change %": 100 * (touched - clean).std() / clean.std()}
 
 
@@ -92,6 +92,24 @@ def multichannel(material, method):
             "clean change %": 100 * (touched - clean).std() / clean.std(),
             "clean 8-30 Hz dB": abs(decibels(*rhythms)).mean(),
         }
+
+
+def faults(material, method):
+    """Give the gain on 18 channels as they are, with drift, and beside one far too large."""
+    for subject in HELD_OUT_EEGMAT:
+        calm = material.calm_trials(subject)
+        dirty, clean = material.contaminate(calm, subject).get_data(), calm.get_data()
+        signs = np.random.default_rng(subject).choice([-1, 1], (len(calm.ch_names), 1))
+        gains = np.append(np.ones(len(signs) - 1), 1000)[:, None]
+        figures = {}
+        for name, given in (
+            ("no fault dB", dirty),
+            ("drift of 200 uV/s dB", dirty + 200e-6 * signs * calm.times),
+            ("one channel 1000 times too large dB", dirty * gains),
+        ):
+            left = dirty - clean - (given - method(mne.EpochsArray(given, calm.info)))
+            figures[name] = decibels((dirty - clean)[:, :-1].std(), left[:, :-1].std())
+        yield figures
 
 
 def kept(material, method):
@@ -137,7 +155,7 @@ def downstream(material, method):
         yield figures | {"held-out people %": mean if subject in HELD_OUT_MMIDB else np.nan}
 
 
-SUITES = {suite.__name__: suite for suite in (single, multichannel, kept, downstream)}
+SUITES = {suite.__name__: suite for suite in (single, multichannel, faults, kept, downstream)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

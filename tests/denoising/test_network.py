@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from mne_route.denoising.weights import DEFAULT, read_weights
+from mne_route.features.linalg import invert_by_products
 from mne_route.nn.bandroute.frames import Frames
 from mne_route.nn.bandroute.spatial import loaded_inverse
 
@@ -23,6 +24,11 @@ def test_products_invert_the_worst_loaded_matrix(n_channels, monkeypatch):
     exact = loaded_inverse(matrix, loading)
     monkeypatch.setattr(torch.compiler, "is_exporting", lambda: True)
     torch.testing.assert_close(loaded_inverse(matrix, loading), exact, atol=1e-4, rtol=1e-4)
+
+
+def test_single_precision_does_not_tip_the_inverses_steps_over():
+    matrices = torch.eye(2) + torch.linspace(0, 0.9, 50_000)[:, None, None] * (1 - torch.eye(2))
+    assert (invert_by_products(matrices, 1e-6) @ matrices - torch.eye(2)).abs().max() < 1e-3
 
 
 def test_the_exported_path_agrees_with_the_fast_one(make_pair, monkeypatch):

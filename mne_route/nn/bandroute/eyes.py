@@ -7,6 +7,7 @@ from torch.nn.functional import silu
 from .fields import N_FIELDS, N_OCULAR
 from .frames import N_GROUPS, N_SLOW
 from .layers import FrameConv, channel_mean, log_power
+from .products import Dense
 from .spatial import by_channel, by_frame, loaded_inverse
 
 _N_BINS = N_SLOW // 2
@@ -49,7 +50,7 @@ class EyeFinder(nn.Module):
         self.trust = nn.Linear(width, 1)
         self.log_ridge = nn.Parameter(torch.full((_N_SOURCES,), -2.0))
         n_fitted = _N_SOURCES * (N_SLOW + _N_BINS) + 3 * _N_BINS
-        self.embed = nn.Linear(n_fitted + N_GROUPS + N_SLOW + 2 * width, eye_width)
+        self.embed = Dense(n_fitted + N_GROUPS + N_SLOW + 2 * width, eye_width)
         self.blocks = nn.Sequential(*(_TimeBlock(eye_width, step) for step in (1, 2, 4, 1)))
         self.gains = nn.Linear(eye_width, 2 * N_OCULAR * _N_BINS)
 

@@ -77,6 +77,8 @@ class Frames(nn.Module):
         for name, value in constants.items():
             tensor = torch.tensor(value, dtype=torch.float32).contiguous()
             self.register_buffer(name, tensor, persistent=False)
+        #: Whether the bins reach Nyquist.
+        self.is_complete = 2 * n_bins > size
         self.band_sizes = [2 * (min(high, n_bins) - low) for low, high in pairwise(_BAND_EDGES)]
 
     def centres(self, n_times: int) -> np.ndarray:
@@ -103,6 +105,10 @@ class Frames(nn.Module):
     def power(self, coefs: Tensor) -> Tensor:
         """Give the mean power in each group of bins; groups past Nyquist hold zero."""
         return (coefs * coefs) @ self.coefs_to_group
+
+    def mean_power(self, coefs: Tensor) -> Tensor:
+        """Give :meth:`power` averaged over the frames, keeping their axis."""
+        return (coefs * coefs).mean(1, keepdim=True) @ self.coefs_to_group
 
     def _overlap_add(self, coefs: Tensor, atoms: Tensor, n_times: int) -> Tensor:
         start, middle, end = project(coefs, atoms.T).split(self.hop, -1)

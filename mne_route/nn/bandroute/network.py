@@ -147,32 +147,49 @@ class BandRouteNet(Cleaner):
 
     def route(self, x: Tensor, mask: Tensor, sites: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """See :meth:`Cleaner.route`; ``sites``, ``(batch, n_channels, 2, 3)``, vary by piece."""
-        frames, n_times = self.frames, x.shape[-1]
         observed = (mask != 0)[..., None]
-        present = observed[:, None].to(x.dtype)
-        given, unit = self._standardise(x, observed)
-        x = _without_drift(given) if self.config["eye_width"] else given
+        x, unit = self._standardise(x, observed)
+        present = observed.to(x.dtype)
+        places = self.site_features if sites is None else describe_sites(sites)
+        if places.shape[1] != x.shape[1]:
+            places = x.new_zeros(1, x.shape[1], N_SITE_FEATURES)
+        if self.training or torch.compiler.is_exporting() or observed.all():
+            removed, gates = self._remove(x, present[:, None], places)
+        else:
+            # Missing channels would cost as much time as the others.
+            rows = mask.ne(0).byte().topk(max(1, int(observed.sum(1).max()))).indices
+            at = torch.arange(len(x), device=x.device)[:, None], rows
+            parts = self._remove(x[at], present[at][:, None], places.expand(len(x), -1, -1)[at])
+            removed, gates = (
+                part.new_zeros(*x.shape[:2], *part.shape[2:]).index_put_(at, part) for part in parts
+            )
+        return self._keep_projections(x, removed, present) * unit, gates
+
+    def _remove(self, x: Tensor, present: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+        """Do :meth:`route` on standardised samples."""
+        frames, n_times = self.frames, x.shape[-1]
+        if self.config["eye_width"]:
+            x = _without_drift(x)
         coefs = frames.split(x)
         power = frames.power(coefs)
         variance = power.mean(1, keepdim=True)[..., _SCALE_GROUPS].mean(-1, keepdim=True)
         variance = variance.clamp_min(1e-16)
         scale = variance.sqrt()
         scaled = coefs / scale
-        places = self.site_features if sites is None else describe_sites(sites)
-        if places.shape[1] != x.shape[1]:
-            places = x.new_zeros(1, x.shape[1], N_SITE_FEATURES)
         artifact, gates = self._estimate(scaled, power / variance, scale.log(), present, places)
         if not self.training:
             gates = gates * self._restraint(scaled, artifact, gates)
         gates = gates * (present * self.routed)
         artifact = artifact * (gates * scale @ frames.band_to_coefs)
-        shared = (artifact[_TOP] * coefs[_TOP]).sum(-1, keepdim=True)
-        held = coefs[_TOP].square().sum(-1, keepdim=True) + POWER_FLOOR * variance
-        top_gain = (shared / held).clamp(0, 1)
-        removed = frames.join(torch.addcmul(artifact, top_gain, coefs, value=-1), n_times)
-        removed = torch.addcmul(removed, x, frames.envelope(top_gain, n_times))
-        removed = self._keep_projections(given, removed, present[:, 0])
-        return removed * unit, gates.permute(0, 2, 3, 1)
+        if frames.is_complete:
+            removed = frames.join(artifact, n_times)
+        else:
+            shared = (artifact[_TOP] * coefs[_TOP]).sum(-1, keepdim=True)
+            held = coefs[_TOP].square().sum(-1, keepdim=True) + POWER_FLOOR * variance
+            top_gain = (shared / held).clamp(0, 1)
+            removed = frames.join(torch.addcmul(artifact, top_gain, coefs, value=-1), n_times)
+            removed = torch.addcmul(removed, x, frames.envelope(top_gain, n_times))
+        return removed, gates.permute(0, 2, 3, 1)
 
     def _estimate(
         self, coefs: Tensor, power: Tensor, log_scale: Tensor, present: Tensor, places: Tensor
@@ -223,7 +240,8 @@ class BandRouteNet(Cleaner):
         if config["conditioner"]:
             context = self.review(later + self.embed_filtered(filtered), present)
             gain, shift = self.film(context).chunk(2, -1)
-            tokens = torch.addcmul(shift + tokens, tokens, gain.contiguous().tanh())
+            # This is 1 + tanh(gain), at a third of the cost.
+            tokens = torch.addcmul(shift, tokens, (2 * gain).sigmoid(), value=2)
         decoded = self.decode(self.band_path(tokens, present))
         plain, own, once_weight, twice_weight, refitted_weight, redrawn, logits = decoded.split(
             self.decoded_sizes, -1

@@ -86,7 +86,7 @@ class SpatialFilter(nn.Module):
         brain_blend, artifact_blend, level, loading, ridge = settings.split(self.sizes, -1)
         n_frames = coefs.shape[1]
         # Whitening the spectrum gives every bin its say, where 1/f would leave it to a few.
-        power = frames.power((coefs - coarse).detach()).mean(1, keepdim=True)
+        power = frames.mean_power((coefs - coarse).detach())
         whiten = (channel_mean(power, present) + 1e-4).rsqrt() @ frames.group_to_coefs
         slow = (..., slice(N_SLOW))
         refitted = self._refit(coefs[slow], coarse[slow], whiten[slow], ridge.sigmoid())
