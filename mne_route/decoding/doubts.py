@@ -9,7 +9,7 @@ import numpy as np
 from ..gate import Trials
 from ..gate.names import list_names
 
-_FAR_TRUST = 0.5
+FAR_TRUST = 0.5
 
 
 class CalibrationWarning(RuntimeWarning):
@@ -18,7 +18,7 @@ class CalibrationWarning(RuntimeWarning):
 
 def find_doubts(trust: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Mark the trials that are far off, and those that lack most channels; (2, n_epochs)."""
-    return np.array([trust < _FAR_TRUST, 2 * mask.sum(1) < mask.shape[1]])
+    return np.array([trust < FAR_TRUST, 2 * mask.sum(1) < mask.shape[1]])
 
 
 def warn_of_doubts(far: bool, few: bool, trials: Trials, *, recentred: bool) -> None:

@@ -11,12 +11,13 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
+from .doubts import FAR_TRUST
 from .drift import Drift, RunningCovariance
 from .module import DecodingModule
 from .offset import OffsetTracker
 from .short_trials import WHOLE, Shortness
 
-_LARGE_DRIFT = 0.4
+_LARGE_DRIFT, _TRUST_PACE = 0.4, 0.2
 # The covariance still learns at this pace during a run, which may be a lasting change.
 _PACE_IN_RUNS = 0.1
 
@@ -35,10 +36,11 @@ class Recentring:
 
     def __init__(self, module: DecodingModule) -> None:
         self.module, self._recorded, self._remixed = module, _Frame(module), _Frame(module)
-        self._covariance = RunningCovariance(module.features.kinds[0].reference[0].numpy())
+        colour = np.linalg.inv(module.features.whitener(None).double().numpy())
+        self._covariance = RunningCovariance(colour @ colour.T)
         # In format 1, a user's backbone came without a reference to remix to.
         self._may_remix = module.linear is not None or module.baseline.sizes is not None
-        self._is_far = False
+        self._is_far, self._trust = False, 1.0
 
     @torch.inference_mode()
     def decode(
@@ -68,6 +70,7 @@ class Recentring:
         if self._is_far:
             statistics = features.summarise(features.spectrum(x))
             recorded = {"statistic": statistics[0], "features": features(statistics, mask)}
+            recorded["trust"] = module.baseline(recorded["features"], mask, shortness.inflation)[1]
             outputs = ask(torch.from_numpy(self._covariance.remix(present)).float() @ x)
             if outputs["features"].norm() < recorded["features"].norm():
                 frame = self._remixed
@@ -100,7 +103,9 @@ class Recentring:
         if frame is self._remixed:
             frame.drift.add(outputs["features"][0].numpy())
         frame.tracker.add(scores, frame.drift.size)
-        was_far = self._is_far
-        self._is_far = self._may_remix and self._recorded.drift.size > _LARGE_DRIFT
+        # Waveforms keep their mean when the channels change, and show it by their size alone.
+        self._trust += _TRUST_PACE * (float(recorded["trust"]) - self._trust)
+        was_far, has_moved = self._is_far, self._recorded.drift.size > _LARGE_DRIFT
+        self._is_far = self._may_remix and (has_moved or self._trust < FAR_TRUST)
         if self._is_far and not was_far:
             self._covariance.hurry()

@@ -102,6 +102,10 @@ class Feature(nn.Module):
         """
         raise NotImplementedError
 
+    def covariance(self, statistic: Tensor) -> Tensor:
+        """Give what :meth:`whitener` whitens on average, shape (batch, n_channels, n_channels)."""
+        raise NotImplementedError
+
     def whitener(self, mask: Tensor | None) -> Tensor:
         """Give the map from the present channels to the whitened cap, for the networks.
 

@@ -100,7 +100,7 @@ class Covariances(Feature):
         return (self.root[0] @ inverse_form(self.reference[0], self.identity, distinct))[which]
 
     def covariance(self, statistic: Tensor) -> Tensor:
-        """Give the channels' covariances whose mean is ``reference[0]``, shape (batch, n, n)."""
+        """See :meth:`Feature.covariance`."""
         return self._covariance(statistic)[:, 0]
 
     def recentre(self, statistic: Tensor, mask: Tensor, weights: Tensor, inertia: float) -> None:

@@ -45,17 +45,25 @@ class Responses(Feature):
         self.register_buffer("centre", torch.zeros(shape))
         self.register_buffer("gain", torch.ones(len(spectrum.freqs)))
 
+    @property
+    def root(self) -> Tensor:
+        """The square root of the background's covariance, shape (1, n_channels, n_channels)."""
+        return self.background.root
+
     def whitener(self, mask: Tensor | None) -> Tensor:
         """See :meth:`Feature.whitener`."""
         return self.background.whitener(mask)
+
+    def covariance(self, statistic: Tensor) -> Tensor:
+        """See :meth:`Feature.covariance`."""
+        return statistic @ statistic.mT / statistic.shape[-1]
 
     def recentre(self, statistic: Tensor, mask: Tensor, weights: Tensor, inertia: float) -> None:
         """Make these trials' background the reference. Their mean counts only during a fit.
 
         Without labels the mean would hold the response, of the commonest class or of a long run.
         """
-        covariance = statistic @ statistic.mT / statistic.shape[-1]
-        self.background.recentre(covariance[:, None], mask, weights, inertia)
+        self.background.recentre(self.covariance(statistic)[:, None], mask, weights, inertia)
         if self.training:
             gaps, old_centre = None if mask.all() else mask, self.centre.clone()
             for _ in range(1 if gaps is None else _CENTRING_STEPS):
