@@ -133,7 +133,7 @@ def _add_evaluate(command: argparse.ArgumentParser) -> None:
     )
     add("--lose", nargs="+", action="append", default=[], metavar="NAME", help="also lose these")
     add(
-        "--draws", type=_number(int, 1, 1000, "1 to 1000"), default=4, help="masks a fold and share"
+        "--draws", type=_number(int, 1, 1000, "1 to 1000"), default=2, help="masks a fold and share"
     )
     add("--folds", type=_number(int, 2, math.inf, "2 or more"), default=5, help="at most this many")
     protocol = command.add_mutually_exclusive_group().add_argument

@@ -4,6 +4,7 @@ import os
 import re
 import warnings
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import mne
@@ -13,12 +14,12 @@ from . import edf
 from .events import is_bad
 from .lazy import from_first_sample
 
-_NAME = re.compile(r"((sub-[^_]+)_.*?)_?(?:split-\d+_)?(eeg|meg|ieeg)\.\w+")
+_NAME = re.compile(r"(sub-[^\W_]+)_(?:(ses-[^\W_]+)_)?(?:.*_)?(eeg|meg|ieeg)\.\w+")
 
 
 def find_subject(path: Path) -> str | None:
     """Give the subject, such as ``"sub-01"``, of a file that is named as BIDS names them."""
-    return match[2] if (match := _NAME.fullmatch(path.name)) else None
+    return match[1] if (match := re.match(r"(sub-[^\W_]+)_", path.name)) else None
 
 
 def add_sidecars(recording: Any, path: Path, encoding: str) -> None:
@@ -26,13 +27,19 @@ def add_sidecars(recording: Any, path: Path, encoding: str) -> None:
     if not (match := _NAME.fullmatch(path.name)):
         return
     path = Path(os.path.abspath(path))  # Not resolve(): DataLad's files are links.
-    if path.parent.name != match[3] or match[2] not in path.parts[-4:-2]:
-        if any(path.parent.glob(f"{match[1]}_*.tsv")):
-            raise ValueError(
-                f"its sidecars can be read only in the folder {match[2]}/{match[3]} of a BIDS "
-                "data set. Move the files there, or the recording away from its sidecars."
-            )
-        return
+    folders = [name for name in match.groups() if name]
+    if list(path.parts[-1 - len(folders) : -1]) == folders:
+        _read_sidecars(recording, path, encoding)
+    elif any(path.parent.glob(f"{match[1]}_*.tsv")):
+        # The files were taken out of their data set, and mne-bids looks only in its folders.
+        with TemporaryDirectory() as root:
+            (folder := Path(root, *folders)).mkdir(parents=True)
+            for file in path.parent.glob(f"{match[1]}_*"):
+                (folder / file.name).symlink_to(file)
+            _read_sidecars(recording, folder / path.name, encoding)
+
+
+def _read_sidecars(recording: Any, path: Path, encoding: str) -> None:
     import mne_bids
 
     place = mne_bids.get_bids_path_from_fname(path, check=False)

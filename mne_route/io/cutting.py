@@ -14,6 +14,7 @@ from .lazy import from_first_sample
 
 # Seconds from the event. Eyes take a second to find a flicker, and the response to build up.
 WINDOWS = {"rhythm": (0.0, 4.0), "evoked": (0.0, 0.8), "steady-state": (1.0, 4.0)}
+_SHORTEST_FLICKER = 0.7
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,19 @@ def list_reasons(left_out: Counter[str]) -> str:
     return ", ".join(f"{count} {reason}" for reason, count in left_out.items())
 
 
-def fill_window(window: tuple[float | None, float | None], paradigm: str) -> tuple[float, float]:
-    """Take the ends that were not given from the paradigm."""
+def fill_window(
+    window: tuple[float | None, float | None], paradigm: str, gaps: np.ndarray
+) -> tuple[float, float]:
+    """Take the ends that were not given from the paradigm. ``gaps`` lie between the events."""
     if paradigm not in WINDOWS:
         raise ValueError(f"paradigm must be one of {tuple(WINDOWS)}, got {paradigm!r}.")
-    tmax = WINDOWS[paradigm][1] if window[1] is None else window[1]
+    (tmin, tmax), gaps = WINDOWS[paradigm], gaps[gaps >= _SHORTEST_FLICKER]
+    if window[1] is not None:
+        tmax = window[1]
+    elif paradigm == "steady-state" and len(gaps):
+        tmax = min(tmax, float(np.quantile(gaps, 0.1)))
     # A short trial cannot spare its start.
-    return min(WINDOWS[paradigm][0], max(tmax, 0) / 4) if window[0] is None else window[0], tmax
+    return min(tmin, max(tmax, 0) / 4) if window[0] is None else window[0], tmax
 
 
 def cut(

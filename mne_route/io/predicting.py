@@ -94,8 +94,10 @@ def _slide(path: Path, raw: Recording, every: float, layout: Layout) -> Iterator
     if not isinstance(raw, mne.io.BaseRaw):
         raise ValueError(f"{path} is already cut into trials, so every= does not apply.")
     first, sfreq = max(0, -layout.tmin), raw.info["sfreq"]
-    onsets = np.arange(first, max((raw.n_times - 1) / sfreq - layout.tmax, first) + 1e-9, every)
-    samples = np.unique(raw.first_samp + np.rint(onsets * sfreq).astype(int))
+    zeros = np.unique(np.rint(np.arange(first, max(raw.duration, first + every), every) * sfreq))
+    # The first stays, so that a recording that is too short is refused as such.
+    fits = (zeros + round(layout.tmax * sfreq) < raw.n_times) | (zeros == zeros[0])
+    samples = raw.first_samp + zeros[fits].astype(int)
     step = max(1, int(_BATCH_SAMPLES / (len(raw.ch_names) * (layout.tmax - layout.tmin) * sfreq)))
     for part in np.split(samples, range(step, len(samples), step)):
         window = (layout.tmin, layout.tmax)

@@ -77,7 +77,8 @@ def read_trials(
         ``{"left": 1, "right": [2, 3]}`` or ``["left=1", "right=2"]`` names them. None takes every
         trial of files of epochs.
     paradigm : {"rhythm", "evoked", "steady-state"}
-        Gives the default window in a recording: 0 to 4, 0 to 0.8, or 1 to 4 s.
+        Gives the default window in a recording: 0 to 4, 0 to 0.8, or 1 to 4 s. The last
+        shrinks if the events come sooner.
     tmin, tmax : float | None
         Seconds from the event. By default, files of epochs keep their own.
     channels : sequence of str | str | None
@@ -148,7 +149,6 @@ def cut_events(
     ``classes`` are those of a fitted model. They are then the default events, and trials in
     spans that are marked bad are kept.
     """
-    filled = fill_window(window, paradigm)
     listed = {path: list_events(recording) for path, recording in recordings.items()}
     present = sorted({name for _, names in listed.values() for name in names.tolist()})
     if events is None and any(isinstance(item, mne.io.BaseRaw) for item in recordings.values()):
@@ -164,19 +164,30 @@ def cut_events(
         labels = [{name: name for name in own} for own in codes.values()]
     else:
         labels = assign_labels(pair_events(events, present), codes)
-    for (path, (samples, names)), label_of in zip(listed.items(), labels, strict=True):
-        recording, rows = recordings[path], np.flatnonzero(np.isin(names, list(label_of)))
-        own = np.array([label_of[name] for name in names[rows]])
-        if not len(rows):
-            found = list_names(np.unique(names).tolist()) or "none"
-            problem = f"{path} has none of these events (it has {found})"
-            if path in named:
-                raise ValueError(f"{problem}. Leave it out.")
-            warnings.warn(f"{problem}, so it is left out.", stacklevel=3)
-        elif isinstance(recording, mne.BaseEpochs):
-            yield crop(path, recording if len(rows) == len(names) else recording[rows], own, window)
+    wanted = {}
+    for (path, (_, names)), label_of in zip(listed.items(), labels, strict=True):
+        if len(rows := np.flatnonzero(np.isin(names, list(label_of)))):
+            wanted[path] = rows, np.array([label_of[name] for name in names[rows]])
+            continue
+        found = list_names(np.unique(names).tolist()) or "none"
+        problem = f"{path} has none of these events (it has {found})"
+        if path in named:
+            raise ValueError(f"{problem}. Leave it out.")
+        warnings.warn(f"{problem}, so it is left out.", stacklevel=3)
+    gaps = [
+        np.diff(listed[path][0][rows]) / recordings[path].info["sfreq"]
+        for path, (rows, _) in wanted.items()
+    ]
+    filled = fill_window(window, paradigm, np.concatenate(gaps))
+    for path, (rows, own) in wanted.items():
+        recording, samples = recordings[path], listed[path][0][rows]
+        if isinstance(recording, mne.BaseEpochs):
+            is_all = len(rows) == len(recording.events)
+            yield crop(path, recording if is_all else recording[rows], own, window)
         else:
-            yield cut(path, recording, samples[rows], own, filled, keep_bad=bool(classes))
+            # One event that is both a trigger and an annotation may be rounded in two ways.
+            is_new = np.r_[True, (np.diff(samples) > 1) | (own[1:] != own[:-1])]
+            yield cut(path, recording, samples[is_new], own[is_new], filled, keep_bad=bool(classes))
 
 
 def _name_events(trials: TrialSet) -> TrialSet:

@@ -176,7 +176,9 @@ def test_bids_sidecars(record, kind):
     for seed, task in enumerate(["move", "move", "rest"]):
         raw = record(seed).set_channel_types({"CP4": "eog"})
         raw.info["bads"] = ["Cz"]
-        place = mne_bids.BIDSPath(f"0{seed}", task=task, root="bids", datatype="eeg")
+        place = mne_bids.BIDSPath(
+            f"0{seed}", "a" if seed else None, task, root="bids", datatype="eeg"
+        )
         if task == "rest":
             raw.set_annotations(None)
         mne_bids.write_raw_bids(raw, place, allow_preload=True, format=kind)
@@ -189,8 +191,7 @@ def test_bids_sidecars(record, kind):
     assert trials.epochs[0].get_channel_types("CP4") == ["eog"]
     assert trials[1].onsets.tolist() == list(range(0, 24, 2))
     shutil.copytree("bids/sub-00/eeg", "loose")
-    with pytest.raises(ValueError, match="sidecars can be read only"):
-        read("loose")
+    assert read("loose", events=["left"]).epochs[0].info["bads"] == ["Cz"]
 
 
 @pytest.mark.parametrize("spell", ["{:.<4}".format, "EEG {}-REF".format, str.lower])

@@ -63,6 +63,23 @@ def test_codes_are_named_in_any_format(record):
     assert labels.tolist() == ["left", "right"] * 12
 
 
+@pytest.mark.parametrize(
+    ("paradigm", "window"), [("rhythm", (0, 4)), ("evoked", (0, 0.8)), ("steady-state", (0.5, 2))]
+)
+def test_the_window_suits_the_paradigm(record, paradigm, window):
+    (epochs,) = read(save("a.fif", record()), tmax=None, paradigm=paradigm).epochs
+    assert (epochs.tmin, epochs.tmax) == window
+
+
+def test_an_event_that_is_both_trigger_and_annotation_counts_once(record, add_channel):
+    raw, line = record(), np.zeros(4160)
+    line[1:3840:320] = [1, 2] * 6
+    raw.annotations.rename({"L": "1", "R": "2"})
+    assert (
+        len(read(save("a.fif", add_channel(raw, "STI", line, "stim")), events=[1, 2]).labels) == 12
+    )
+
+
 def test_onsets_of_resampled_epochs_are_seconds(record):
     (file,) = read(save("a.fif", cut(record()).resample(100)), tmax=None)
     assert file.onsets.tolist() == list(range(0, 24, 2))
