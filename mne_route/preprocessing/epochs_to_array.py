@@ -27,8 +27,8 @@ class EpochsToArray(GatedTransformer):
     tmin, tmax : float | None
         The window to keep after filtering, in seconds, both ends included.
     clip : bool
-        Whether that window may reach past the trials, which then give the part that they hold. If
-        that is under half a second, they are kept whole.
+        Whether that window may reach past the trials, which then give the part that they hold. Those
+        that end within half a second of ``tmin`` are kept whole.
     %(input)s
 
     Attributes
@@ -65,8 +65,8 @@ class EpochsToArray(GatedTransformer):
         tmax = end if self.tmax is None else self.tmax
         if self.clip:
             tmin, tmax = max(tmin, trials.tmin), min(tmax, end)
-            if round((tmax - tmin) * sfreq) + 1 < SHORTEST_TRIAL * sfreq:
-                tmin, tmax = trials.tmin, end
+            if tmax == end and round((end - tmin) * sfreq) + 1 < SHORTEST_TRIAL * sfreq:
+                tmin = trials.tmin
         elif n_times < self.layout_.n_times and end + 1 / sfreq >= tmin + SHORTEST_TRIAL:
             tmax = min(tmax, end)  # A trial that was stopped early.
         if tmin >= tmax:

@@ -103,3 +103,11 @@ def test_set_output_makes_a_table_of_features_alone(calibration):
         assert table.columns[9] == "C3_mu"
     with config_context(transform_output="pandas"):
         assert EpochsToArray().fit_transform(calibration).info.ch_names == calibration.ch_names
+
+
+@pytest.mark.parametrize(
+    ("window", "first", "n_times"), [((-1, 9), 0, 320), ((1.8, None), 0, 320), ((1, 1.25), 1, 41)]
+)
+def test_a_clipped_window_gives_what_the_trials_hold(calibration, window, first, n_times):
+    X = EpochsToArray(None, None, *window, clip=True).fit_transform(calibration)
+    assert (X.tmin, X.shape[-1]) == (first, n_times)

@@ -92,3 +92,11 @@ def test_other_names_need_positions():
     info = simulate_motor_imagery(2, ch_names=4).info
     mne.rename_channels(info, dict(zip(info.ch_names, names, strict=True)))
     assert len(viz.plot_electrode_importance(table, info).axes[0].texts) == 4
+
+
+def test_other_scores_and_a_confound_are_shown(scores):
+    flagged = scores.assign(confounded=True, balanced_chance=0.25, log_loss=3.0)
+    (ax,) = viz.plot_robustness(flagged, metric="balanced_accuracy").axes
+    assert ax.lines[2].get_ydata()[0] == 25
+    assert "confounded with time" in ax.texts[0].get_text()
+    assert viz.plot_robustness(flagged, metric="log_loss").axes[0].get_ylim()[1] > 3
