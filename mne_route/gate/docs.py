@@ -7,8 +7,6 @@ from typing import TypeVar
 Documented = TypeVar("Documented")
 
 SHARED_DOCS = {
-    "X": """
-        X : Epochs | list of Epochs | ndarray, shape (n_epochs, n_channels, n_times)""",
     "input": """
         picks : str | slice | list | None
             Channel types, names or indices. None takes the EEG channels.
