@@ -27,8 +27,8 @@ class EpochsToArray(GatedTransformer):
     tmin, tmax : float | None
         The window to keep after filtering, in seconds, both ends included.
     clip : bool
-        Whether that window may reach past the trials, which then give the part that they hold. Those
-        that end within half a second of ``tmin`` are kept whole.
+        Whether that window may reach past the trials, which then give the part that they hold.
+        Those that end within half a second of ``tmin`` are kept whole.
     %(input)s
 
     Attributes
