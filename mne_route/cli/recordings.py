@@ -48,7 +48,7 @@ def describe_trials(trials: io.TrialSet, layout: Layout) -> str:
     used = layout.header.ch_names
     sentences = [
         f"{counts.sum()} trials ({shares}) from {len(trials)} file{'s' * (len(trials) > 1)}: "
-        f"{len(used)} channels at {layout.header.sfreq:g} Hz, "
+        f"{len(used)} channel{'s' * (len(used) > 1)} at {layout.header.sfreq:g} Hz, "
         f"{layout.tmin:.3g} to {layout.tmax:.3g} s."
     ]
     if trials.left_out:

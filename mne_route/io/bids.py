@@ -51,8 +51,13 @@ def _read_sidecars(recording: Any, path: Path, encoding: str) -> None:
         else:
             options = {"encoding": encoding} if path.suffix.lower() in edf.ENDINGS else {}
             described = mne_bids.read_raw_bids(place, options)
-            if place.find_matching_sidecar("events", ".tsv", on_error="ignore"):
+            if table := place.find_matching_sidecar("events", ".tsv", on_error="ignore"):
                 _add_events(recording, described, path)
+                # Without this column, mne-bids makes codes up.
+                if b"value" in Path(table).read_bytes().splitlines()[0].split():
+                    recording.event_id = mne_bids.events_file_to_annotation_kwargs(table)[
+                        "event_id"
+                    ]
     kinds = zip(described.ch_names, described.get_channel_types(), strict=True)
     others = {name: kind for name, kind in kinds if kind != "eeg"}
     recording.set_channel_types(others, on_unit_change="ignore")

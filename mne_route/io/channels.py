@@ -67,6 +67,8 @@ def _set_reference(epochs: mne.BaseEpochs, reference: Sequence[str]) -> None:
     picks = eeg if is_average else pick_channels(epochs.ch_names, kinds, list(reference))
     trials = zip(epochs.get_data(copy=False), _find_live(epochs, picks), strict=True)
     for trial, live in trials:
+        # A channel that is the reference already holds zeros.
+        live = live if is_average else live | ~trial[picks].any(1)
         if live.all() or (is_average and live.any()):
             # A flat electrode must stay flat, or it would pass for a live one.
             trial[eeg[find_present(trial[eeg])]] -= trial[picks[live]].mean(0)

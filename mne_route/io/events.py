@@ -73,7 +73,7 @@ def assign_labels(
 ) -> list[dict[str, str]]:
     """Map, in each file, the events that are wanted to their classes.
 
-    ``files`` gives each file's event names, with their codes where it holds epochs. Those codes
+    ``files`` gives each file's event names, with their codes from epochs or BIDS. Those codes
     differ between files, so there an event that is named like a class belongs to it.
     """
     present = sorted({name for names in files.values() for name in names})
@@ -101,7 +101,7 @@ def assign_labels(
 def _match_code(
     code: str, names: Mapping[str, int | None], path: Any, meanings: dict[str, tuple[str, Any]]
 ) -> list[str]:
-    """Find epochs by their code, which must have one name in all files."""
+    """Find events by their code, which must have one name in all files."""
     matches = [name for name, own in names.items() if str(own) == code]
     for name in matches:
         other, where = meanings.setdefault(code, (name, path))

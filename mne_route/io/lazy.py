@@ -52,6 +52,7 @@ class DerivedRaw(mne.io.BaseRaw):
             verbose="error",
         )
         self.source = getattr(source, "source", source)
+        self.event_id = getattr(source, "event_id", {})  # From BIDS.
         self._orig_units = dict(source._orig_units)
         self.set_annotations(from_first_sample(source), emit_warning=False)
 

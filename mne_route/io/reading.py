@@ -4,6 +4,7 @@ import codecs
 import gzip
 import re
 import shutil
+import struct
 import warnings
 from contextlib import redirect_stdout
 from io import BytesIO, StringIO
@@ -93,6 +94,8 @@ def _explain(error: BaseException, path: Path, encoding: str) -> str:
     cause = error.__cause__ or error
     if isinstance(cause, UnicodeDecodeError) and path.suffix.lower() in edf.ENDINGS:
         return f"its annotations are not {encoding}. Pass encoding= with theirs, such as latin-1."
+    if isinstance(cause, IndexError | AssertionError | KeyError | struct.error):
+        return f"it is empty, damaged or not what its ending says ({cause!r})."
     if isinstance(cause, ModuleNotFoundError) and cause.name:
         return f"its format needs another package. Install it with: pip install {cause.name}"
     return str(error) or type(error).__name__

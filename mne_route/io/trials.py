@@ -157,7 +157,7 @@ def cut_events(
             need = "Say where trials start with every= or" if classes else "Name the classes with"
             raise ValueError(f"{need} events=. {offer_events(present)}")
     codes = {
-        path: dict.fromkeys(names.tolist()) | getattr(recordings[path], "event_id", {})
+        path: dict.fromkeys(names.tolist()) | (getattr(recordings[path], "event_id", None) or {})
         for path, (_, names) in listed.items()
     }
     if events is None:

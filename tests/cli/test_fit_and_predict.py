@@ -108,3 +108,18 @@ def test_fit_says_what_it_left_out(run, make_raw):
     assert "1 with no signal" in result.out
     assert "not EEG: 'ECG'" in result.out
     assert "a.fif and b.fif hold the same trials" in result.err
+
+
+def test_remedies_are_options(run, make_raw, model):
+    make_raw(3, EVENTS).set_eeg_reference().save("averaged.fif")
+    assert "--reference" in run("predict", model, "averaged.fif", status=1).err
+    make_raw(3, EVENTS).apply_function(lambda x: 20 * x, picks=["C3", "CP4"]).save("far.fif")
+    errors = [run("predict", model, "far.fif", *words).err for words in ([], ["--no-recentre"])]
+    assert "far.fif: Most trials are far" in errors[1]
+    assert "leave out --no-recentre" in errors[1]
+    assert "partial_fit" not in "".join(errors)
+    make_raw().rename_channels({"C3": "C3-M1", "CP3": "C3-M2"}).export("two.edf")
+    fit = ("fit", "two.edf", "--events", "T1", "T2", "-o", "model")
+    assert "exact names with --channels" in run(*fit, status=1).err
+    Path("two.edf").write_bytes(Path("two.edf").read_bytes().replace(b"\x14T1", b"\x14\xf61"))
+    assert "Pass --encoding with" in run(*fit, status=1).err

@@ -179,9 +179,9 @@ def test_bids_sidecars(record, kind):
         place = mne_bids.BIDSPath(
             f"0{seed}", "a" if seed else None, task, root="bids", datatype="eeg"
         )
-        if task == "rest":
-            raw.set_annotations(None)
-        mne_bids.write_raw_bids(raw, place, allow_preload=True, format=kind)
+        codes = None if task == "rest" else {"L": 1, "R": 2}
+        raw.set_annotations(codes and raw.annotations)
+        mne_bids.write_raw_bids(raw, place, None, codes, allow_preload=True, format=kind)
     for table in Path("bids").rglob("*_events.tsv"):
         table.write_text(table.read_text("utf-8").replace("\tL\t", "\tleft\t"), "utf-8")
     with pytest.warns(UserWarning, match="task-rest.* is left out"):
@@ -190,6 +190,7 @@ def test_bids_sidecars(record, kind):
     assert trials.epochs[0].info["bads"] == ["Cz"]
     assert trials.epochs[0].get_channel_types("CP4") == ["eog"]
     assert trials[1].onsets.tolist() == list(range(0, 24, 2))
+    assert read("bids/sub-01", events={"one": 1})[0].onsets.tolist() == list(range(0, 24, 4))
     shutil.copytree("bids/sub-00/eeg", "loose")
     assert read("loose", events=["left"]).epochs[0].info["bads"] == ["Cz"]
 

@@ -111,6 +111,13 @@ def test_a_file_with_another_reference_is_named_and_the_remedy_works(record):
             assert abs(epochs.get_data()[:, rows].sum(1)).max() < 1e-15
 
 
+def test_a_file_may_have_the_reference_already(record):
+    raw = record()
+    names = save("a.fif", raw), save("b.fif", raw.copy().set_eeg_reference(["Cz"]))
+    first, second = (read(name, reference="Cz").epochs[0].get_data() for name in names)
+    np.testing.assert_allclose(first, second, atol=1e-10)
+
+
 COPIES = {
     "filtered": lambda raw: raw.filter(8, 30),
     "causal": lambda raw: raw.filter(1, 40, method="iir", phase="forward"),
