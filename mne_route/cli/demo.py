@@ -24,7 +24,7 @@ def run(args: Namespace) -> None:
     check_outputs([args.csv, args.report], args.overwrite)
     files = []
     for number in (1, 2, 3):
-        epochs = simulate_motor_imagery(40, blinks=0.3, muscle=0.3, random_state=number)
+        epochs = simulate_motor_imagery(30, blinks=0.3, muscle=0.3, random_state=number)
         onsets = epochs.events[:, 0] / epochs.info["sfreq"]
         path = Path(f"simulated run {number}")
         files.append(FileTrials(path, epochs, np.asarray(name_events(epochs)), onsets))

@@ -73,7 +73,8 @@ class Results:
         for name in self.scores.loc[self.scores["repair"] == "refit", "model"].unique():
             step = self.models[name][0]
             start = f", from {step.tmin:g} s on" if step.tmin else ""
-            band = f"{step.l_freq:g}-{step.h_freq:g} Hz{start}"
+            top = f"{step.h_freq:g} Hz" if step.h_freq else "half the rate"
+            band = f"{step.l_freq or 0:g} to {top}{start}"
             settings.setdefault(band, []).append(name.rpartition(",")[0])
         return notes + [f"{', '.join(names)}: {band}." for band, names in settings.items()]
 
