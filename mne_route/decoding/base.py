@@ -13,6 +13,7 @@ from ..features.base import Setting
 from ..features.paradigms import PARADIGMS
 from ..features.planning import cut_crops, fit_gain, measure_band, plan_features
 from ..features.precision import single_precision
+from ..features.scalp import Scalp
 from ..features.spectrum import to_chunks
 from ..gate import SHORTEST_TRIAL, GatedEstimator, Trials, list_steps, reach_classifier
 from ..linear.alignment import AlignedTrials
@@ -25,6 +26,7 @@ from .doubts import find_doubts, warn_of_doubts
 from .labels import encode_groups, encode_labels, find_recorded, read_labels
 from .module import DecodingModule
 from .parameters import check_option, weigh_trials
+from .patterns import PatternsMixin
 from .pretrained import inherit_linear, load_source
 from .short_trials import Shortness, fill_window
 
@@ -50,7 +52,7 @@ class Calibration:
     generator: torch.Generator
 
 
-class GatedClassifier(ClassifierMixin, GatedEstimator):
+class GatedClassifier(PatternsMixin, ClassifierMixin, GatedEstimator):
     """A classifier whose ``module_`` maps samples and mask to probabilities."""
 
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -194,7 +196,8 @@ class GatedClassifier(ClassifierMixin, GatedEstimator):
         fold = assign_folds(data.targets.labels.numpy(), data.groups, 2)
         inherited = inherit_linear(data.source, module.features, self.ch_names_, self.classes_)
         generator = make_generator(self.random_state)
-        fit = fit_linear(data.trials, data.targets, fold, spared, inherited, generator)
+        scalp = Scalp.from_header(self.layout_.header)
+        fit = fit_linear(data.trials, data.targets, fold, spared, inherited, generator, scalp)
         module.linear.weight.copy_(fit.weight)
         module.linear.confidence.values.copy_(fit.confidence[:, None])
         return fit

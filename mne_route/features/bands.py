@@ -8,12 +8,15 @@ import torch
 from torch import Tensor
 
 from .base import MINOR_SHARE, Setting
-from .covariances import Covariances, demodulate, mark_windows
+from .covariances import FORM, Covariances, demodulate, mark_windows
+from .scalp import Scalp
 from .spectrum import BandSpectrum, select
 
 _MAIN_BAND = (8.0, 30.0)
 # A narrower remainder beside the main band is only a filter's slope.
 _MIN_WIDTH = {"low": 2.5, "main": 4.0, "high": 5.0}
+_HALVES = {"mu": (8.0, 14.0), "beta": (14.0, 30.0)}
+_SHARES = {"main": 1.0, "mu": 0.4, "beta": 0.4}
 _WINDOW_SECONDS = 1.3
 _MAX_STACKED, _MAX_STACKED_ROWS = 6, 48
 
@@ -29,6 +32,8 @@ class BandCovariances(Covariances):
         Name and edges, in Hz.
     parts : dict
         Name, then a band's name and a window: a start and a stop, as shares of the trial.
+    **form
+        For :class:`Covariances`.
     """
 
     filters: Tensor
@@ -36,11 +41,16 @@ class BandCovariances(Covariances):
     windows: Tensor
 
     def __init__(
-        self, spectrum: BandSpectrum, n_channels: int, bands: dict[str, Any], parts: dict[str, Any]
+        self,
+        spectrum: BandSpectrum,
+        n_channels: int,
+        bands: dict[str, Any],
+        parts: dict[str, Any],
+        **form: Any,
     ) -> None:
-        super().__init__(len(parts), n_channels)
+        super().__init__(len(parts), n_channels, **form)
         self.names = list(parts)
-        self.shares = [1.0] + [MINOR_SHARE] * (len(parts) - 1)
+        self.shares = [_SHARES.get(name, MINOR_SHARE) for name in parts]
         index = torch.tensor([list(bands).index(band) for band, _ in parts.values()])
         windows = mark_windows(len(spectrum.freqs), [window for _, window in parts.values()])
         self.register_buffer("filters", select(spectrum.freqs, bands.values())[:, None], False)
@@ -57,13 +67,25 @@ class BandCovariances(Covariances):
         taken_by_sub_bands = n_stacked > 1 and n_stacked * setting.n_channels <= n_rows
         if not taken_by_sub_bands and setting.n_channels <= 2 * n_rows:
             parts |= {name: ("main", window) for name, window in windows.items()}
-        return {"bands": bands, "parts": parts}
+        if (
+            n_stacked == 1
+            and 2 * setting.n_channels > _MAX_STACKED_ROWS
+            and len(halves := _halve(bands["main"])) == 2
+        ):
+            # Too many channels to stack the sub-bands in one covariance, so each has its own.
+            bands |= halves
+            parts |= {name: (name, setting.task) for name in halves}
+        return {"bands": bands, "parts": parts} | FORM
 
     def summarise(self, spectrum: Tensor) -> Tensor:
         """Give the covariances, shape (batch, *shape)."""
         signals = demodulate(spectrum, self.filters).index_select(1, self.band_of_part)
         signals = signals * self.windows
         return signals @ signals.mT
+
+    def localise(self, features: Tensor, scalp: Scalp) -> Tensor:
+        """See :meth:`Feature.localise`."""
+        return scalp.apply(features)
 
 
 def overlap(first: tuple[float, float], second: tuple[float, float]) -> tuple[float, float]:
@@ -100,6 +122,11 @@ def count_sub_bands(setting: Setting) -> int:
         return setting.inherited.get("sub_bands", {}).get("n_stacked", 1)
     n_rows = min(_MAX_STACKED_ROWS, _count(setting) * (1 - setting.task[0]) / 3)
     return int(np.clip(n_rows // setting.n_channels, 1, _MAX_STACKED))
+
+
+def _halve(band: tuple[float, float]) -> dict[str, tuple[float, float]]:
+    halves = {name: overlap(edges, band) for name, edges in _HALVES.items()}
+    return {name: (low, high) for name, (low, high) in halves.items() if high - low >= 3}
 
 
 def _count(setting: Setting) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from ..gate import Trials
+from .scalp import Scalp
 
 MIN_SECONDS = 0.5
 # A part's prior weight, where a leading one has 1.
@@ -113,9 +114,28 @@ class Feature(nn.Module):
         """
         raise NotImplementedError
 
+    def localise(self, features: Tensor, scalp: Scalp) -> Tensor | None:
+        """Multiply ``(batch, *shape)`` features by a prior covariance that follows the scalp.
+
+        None if the electrodes' places say nothing about this kind's weights.
+        """
+        return None
+
     def sharpen(self, weights: Tensor) -> Tensor:
         """Apply prior knowledge to ``(..., n_classes, *shape)`` weights."""
         return weights
+
+    def find_sources(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """Give the sources that ``(n_classes, *shape)`` weights listen to, in any order.
+
+        Returns
+        -------
+        patterns : Tensor, shape (n_sources, n_channels)
+            Forward patterns, of any scale and sign.
+        strengths : Tensor, shape (n_sources,)
+            About how far each moves the logits.
+        """
+        raise NotImplementedError
 
     def restrict(self, weights: Tensor, index: Tensor) -> Tensor:
         """Carry ``(n_classes, *shape)`` weights to a cap whose channels are ``index`` of ours.

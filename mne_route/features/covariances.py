@@ -1,7 +1,7 @@
 """Features of a trial that keep their meaning when channels go missing.
 
 Take a covariance C of some band and time window. Against a reference R its feature is
-the centred ``(I + W / 2)^-1`` of the whitened ``W = R^-1/2 C R^-1/2``. Near the reference that
+the centred ``(I + 1.5 W)^-1`` of the whitened ``W = R^-1/2 C R^-1/2``. Near the reference that
 is proportional to the tangent-space logarithm, but it is bounded, so an artifact cannot dominate,
 and it needs one inverse in place of an eigendecomposition. Under a mask, the same expression is
 formed from the sub-matrices of C and R and mapped back into the whole cap's whitened space, so
@@ -18,10 +18,15 @@ from .base import Feature
 from .linalg import inverse_form, matrix_power
 from .spectrum import select
 
+# What a fit uses. The constructors' defaults are those of format-1 files.
+FORM = {"contrast": 1.5, "tilted": True}
 _LOADING = 1e-3
 # A louder trial is scaled down to this, which keeps the inverse well conditioned.
 _MAX_LEVEL = 8.0
 _EM_STEPS = 12
+_SOURCES_A_PART = 8
+# The spread of a source's feature over trials, where a whitened sample's is 1.
+_TYPICAL_FEATURE = 0.1
 
 
 def mark_windows(n_freqs: int, windows: Any) -> Tensor:
@@ -60,21 +65,35 @@ class Covariances(Feature):
     n_parts, n_channels : int
     n_stacked : int
         How many sub-bands of each channel one covariance spans.
+    contrast : float
+        The trial's weight against the reference's, in the sum that is inverted.
+    tilted : bool
+        Whether the centre follows the share of channels that is missing. The fewer the channels,
+        the less their eigenvalues scatter, which moves the mean feature.
     """
 
     reference: Tensor
     root: Tensor
     precision: Tensor
+    tilt: Tensor
     identity: Tensor
 
-    def __init__(self, n_parts: int, n_channels: int, n_stacked: int = 1) -> None:
+    def __init__(
+        self,
+        n_parts: int,
+        n_channels: int,
+        n_stacked: int = 1,
+        contrast: float = 0.5,
+        tilted: bool = False,
+    ) -> None:
         super().__init__()
-        self.n_stacked = n_stacked
+        self.n_stacked, self.contrast, self.tilted = n_stacked, contrast, tilted
         size = n_channels * n_stacked
         self.shape = (n_parts, size, size)
         for name in ("reference", "root", "precision"):
             self.register_buffer(name, torch.eye(size).repeat(n_parts, 1, 1))
         self.register_buffer("centre", torch.zeros(self.shape))
+        self.register_buffer("tilt", torch.zeros(n_parts), persistent=tilted)
         self.register_buffer("identity", torch.eye(size), persistent=False)
 
     def forward(self, statistic: Tensor, mask: Tensor | None) -> Tensor:
@@ -84,12 +103,14 @@ class Covariances(Feature):
             distinct, which = _find_distinct(mask)
             rows, precision = self._restrict(distinct)
             projector = self.root @ precision @ self.root
+            missing = 1 - distinct.mean(1)[:, None, None, None]
+            centre = centre + missing * self.tilt[:, None, None] * self.identity
             centre = (projector @ centre @ projector)[which]
             rows, precision = rows[which], precision[which]
         level = self._level(statistic, precision, rows)
         # Half of a trial's overall level is dropped: it drifts more than it informs.
         divisor = torch.maximum(level.sqrt(), level / _MAX_LEVEL)
-        blend = torch.addcdiv(self.reference, statistic, divisor, value=0.5)
+        blend = torch.addcdiv(self.reference, statistic, divisor, value=self.contrast)
         return inverse_form(blend, self.root, rows) - centre
 
     def whitener(self, mask: Tensor | None) -> Tensor:
@@ -131,6 +152,8 @@ class Covariances(Feature):
         for _ in range(1 if gaps is None else _EM_STEPS // 3):
             self.centre += (weights * self(statistic, gaps)).sum(0)
         self.centre.lerp_(old_centre, inertia)
+        if self.tilted:
+            self._fit_tilt(statistic, mask, weights.flatten(), 1 - inertia)
 
     def sharpen(self, weights: Tensor) -> Tensor:
         """Shrink ``(..., n_classes, *shape)`` weights towards their leading sources.
@@ -143,6 +166,15 @@ class Covariances(Feature):
         sharp_norm = sharp.square().sum((-4, -2, -1), keepdim=True).clamp_min(1e-30)
         return sharp * (norm / sharp_norm).sqrt()
 
+    def find_sources(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """Take the weights' eigenvectors, which are whitened filters, back to the scalp."""
+        values, vectors = torch.linalg.eigh(weights)
+        strengths, leading = values.abs().topk(min(_SOURCES_A_PART, self.shape[1]))
+        patterns = (self.root @ vectors.take_along_dim(leading[..., None, :], -1)).mT
+        # A source has one pattern, at another gain in each sub-band.
+        by_band = patterns.flatten(0, 2).unflatten(1, (self.n_stacked, -1))
+        return torch.linalg.svd(by_band, False).Vh[:, 0], _TYPICAL_FEATURE * strengths.flatten()
+
     def restrict(self, weights: Tensor, index: Tensor) -> Tensor:
         """See :meth:`Feature.restrict`."""
         n_channels = self.shape[1] // self.n_stacked
@@ -152,6 +184,19 @@ class Covariances(Feature):
         mapping = weights.new_zeros(self.shape[0], len(rows), self.shape[1])
         mapping[:, shared] = whiten @ self.root[:, rows[shared]]
         return self._map(weights, mapping)
+
+    def _fit_tilt(self, statistic: Tensor, mask: Tensor, weights: Tensor, step: float) -> None:
+        """Make the mean feature zero on a quarter of the cap too."""
+        turn = torch.arange(len(mask))[:, None] * 4 // len(mask) % mask.sum(1, keepdim=True)
+        few = mask * ((mask.cumsum(1) - 1) % 4 == turn)
+        recorded, thinned = weights @ (1 - mask.mean(1)), weights @ (1 - few.mean(1))
+        if thinned - recorded < 0.1:
+            return
+        traces = self(statistic, few).diagonal(dim1=-2, dim2=-1).sum(-1)
+        offset = weights @ (traces / few.sum(1, keepdim=True)) / self.n_stacked
+        change = step * offset / (thinned - recorded)
+        self.tilt += change
+        self.centre -= recorded * change[:, None, None] * self.identity
 
     def _emphasise(self, weights: Tensor, energy: Tensor) -> Tensor:
         return self._map(weights, matrix_power(energy, 0.375))

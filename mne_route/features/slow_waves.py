@@ -66,6 +66,11 @@ class SlowWaves(Covariances):
         wave = statistic * (0.5 + 0.5 * level).rsqrt()
         return self.root @ precision @ (wave - self.root @ self.centre)
 
+    def find_sources(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """See :meth:`Feature.find_sources`."""
+        directions, strengths, _ = torch.linalg.svd(weights, full_matrices=False)
+        return (self.root @ directions).mT.flatten(0, 2), strengths.flatten()
+
     def _emphasise(self, weights: Tensor, energy: Tensor) -> Tensor:
         weights = energy @ weights
         over_time = (weights.mT @ weights).sum(-4, keepdim=True)

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from .bands import count_sub_bands, divide_band, plan_windows
 from .base import MINOR_SHARE, Setting
-from .covariances import Covariances, demodulate, mark_windows
+from .covariances import FORM, Covariances, demodulate, mark_windows
+from .scalp import Scalp
 from .spectrum import BandSpectrum, select
 
 
@@ -25,6 +26,8 @@ class SubBandCovariances(Covariances):
         The number of sub-bands.
     windows : dict
         Name, then start and stop as shares of the trial.
+    **form
+        For :class:`Covariances`.
     """
 
     filters: Tensor
@@ -37,8 +40,9 @@ class SubBandCovariances(Covariances):
         band: Sequence[float],
         n_stacked: int,
         windows: dict[str, Any],
+        **form: Any,
     ) -> None:
-        super().__init__(len(windows), n_channels, n_stacked)
+        super().__init__(len(windows), n_channels, n_stacked, **form)
         self.names = list(windows)
         self.shares = [1.0] + [MINOR_SHARE] * (len(windows) - 1)
         filters = _split(spectrum.freqs, select(spectrum.freqs, [band])[0], n_stacked)
@@ -54,12 +58,16 @@ class SubBandCovariances(Covariances):
         if n_stacked * setting.n_channels <= n_rows:
             windows |= {f"{name}-stack": window for name, window in shorter.items()}
         band = divide_band(setting.band)["main"]
-        return {"band": band, "n_stacked": n_stacked, "windows": windows}
+        return {"band": band, "n_stacked": n_stacked, "windows": windows} | FORM
 
     def summarise(self, spectrum: Tensor) -> Tensor:
         """Give the covariances, shape (batch, *shape)."""
         signals = demodulate(spectrum, self.filters).flatten(1, 2)[:, None] * self.windows
         return signals @ signals.mT
+
+    def localise(self, features: Tensor, scalp: Scalp) -> Tensor:
+        """See :meth:`Feature.localise`."""
+        return scalp.apply(features)
 
 
 def _split(freqs: Tensor, band: Tensor, count: int) -> Tensor:

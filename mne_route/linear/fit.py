@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ..features.scalp import Scalp
 from .alignment import AlignedTrials
 from .confidence import DOUBT, INHERITED_DOUBT, fit_confidence
 from .head import ANCHORS
@@ -40,6 +41,7 @@ def fit_linear(
     spared: Tensor,
     inherited: Inherited | None,
     generator: torch.Generator,
+    scalp: Scalp | None = None,
 ) -> LinearFit:
     """Solve for the weights, and learn from held-out folds how far to trust them.
 
@@ -53,6 +55,8 @@ def fit_linear(
         Trials that one more solution leaves out, to be compared on them with a network.
     inherited : Inherited | None
     generator : torch.Generator
+    scalp : Scalp | None
+        Where the electrodes are, if that is known.
 
     Returns
     -------
@@ -62,7 +66,7 @@ def fit_linear(
     # One solution without each fold, one without the spared trials, and the last with all.
     seen = fold != torch.arange(int(fold.max()) + 3)[:, None]
     seen[-2] = ~spared
-    weights = solve_ridge(encoded, targets, seen, features.sizes, features.shares, generator)
+    weights = solve_ridge(encoded, targets, seen, features, scalp, generator)
     blocks = zip(features.kinds, features.split(weights), strict=True)
     weights = torch.cat([kind.sharpen(block).flatten(-3) for kind, block in blocks], -1)
     weights = _as_logits(weights, encoded, targets, fold)
