@@ -26,7 +26,7 @@ def compare(files: TrialSet, args: Namespace, notice: str | None = None) -> None
         raise ValueError(f"--band must end below {layout.header.sfreq / 2:g} Hz, half the rate.")
     window = (layout.tmin, layout.tmax)
     # The evaluation picks the channels, and the models take whatever it gives them.
-    models = make_models(args, window, repairs)
+    models = make_models(args, y, window, repairs)
     study = {
         "X": epochs,
         "y": y,

@@ -19,7 +19,8 @@ def run(args: Namespace) -> None:
     check_results(args, [args.output], args.pretrained)
     usual = follow_pretrained(args)
     trials = read_trials(args, args.tmin, args.tmax)
-    model, subjects = make_ours(args.model or usual, args), name_subjects(trials, args.subjects)
+    model = make_ours(args.model or usual, args, trials.labels)
+    subjects = name_subjects(trials, args.subjects)
     classifier, routed = list_steps(model)[-1], {}
     if len(set(subjects)) > 1:
         step = "" if classifier is model else f"{model.steps[-1][0]}__"

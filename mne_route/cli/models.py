@@ -57,13 +57,15 @@ def _as_edges(band: Sequence[float] | None) -> dict[str, Any]:
     return {} if band is None else {"l_freq": band[0], "h_freq": band[1]}
 
 
-def make_ours(name: str, args: Namespace) -> Any:
+def make_ours(name: str, args: Namespace, y: np.ndarray) -> Any:
     """Build one of our models. The band is the classifier's: the denoiser sees all frequencies."""
     # With --channels, the trials hold no others.
     picks = args.channels and "all"
+    is_balanced = mne_route.evaluation.choose_metric(y) == "balanced_accuracy"
     classifier = getattr(mne_route, _CLASSES[name])(
         paradigm=args.paradigm,
         pretrained=args.pretrained and str(args.pretrained),
+        class_weight="balanced" if is_balanced else None,
         picks=picks,
         random_state=args.seed,
         **_as_edges(args.band),
@@ -83,13 +85,13 @@ def list_usual_baselines(args: Namespace) -> list[str]:
 
 
 def make_models(
-    args: Namespace, window: tuple[float, float], repairs: Sequence[str]
+    args: Namespace, y: np.ndarray, window: tuple[float, float], repairs: Sequence[str]
 ) -> dict[str, Any]:
     """Build the models by title, each baseline once for each way to meet missing channels."""
     models = {}
     for name in args.models:
         if name in TITLES:
-            models[TITLES[name]] = make_ours(name, args)
+            models[TITLES[name]] = make_ours(name, args, y)
             continue
         baseline = mne_route.evaluation.BASELINES[name]
         settings = {"picks": args.channels and "all", **_as_edges(args.band)}

@@ -74,7 +74,7 @@ class Results:
             step = self.models[name][0]
             start = f", from {step.tmin:g} s on" if step.tmin else ""
             top = f"{step.h_freq:g} Hz" if step.h_freq else "half the rate"
-            band = f"{step.l_freq or 0:g} to {top}{start}"
+            band = f"{step.l_freq or 0:g} Hz to {top}{start}"
             settings.setdefault(band, []).append(name.rpartition(",")[0])
         return notes + [f"{', '.join(names)}: {band}." for band, names in settings.items()]
 

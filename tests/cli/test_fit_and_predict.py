@@ -123,3 +123,12 @@ def test_remedies_are_options(run, make_raw, model):
     assert "exact names with --channels" in run(*fit, status=1).err
     Path("two.edf").write_bytes(Path("two.edf").read_bytes().replace(b"\x14T1", b"\x14\xf61"))
     assert "Pass --encoding with" in run(*fit, status=1).err
+
+
+@pytest.mark.parametrize(("rare", "weight"), [(slice(0), None), (slice(0, None, 2), "balanced")])
+def test_a_rare_class_counts_as_much_as_the_others(run, make_raw, rare, weight):
+    raw = make_raw(n_trials=24)
+    raw.annotations.delete(np.flatnonzero(raw.annotations.description == "T1")[rare])
+    raw.save("a.fif")
+    run("fit", "a.fif", "--events", "T1", "T2", "--tmax", 1.9, "--model", "covariance", "-o", "m")
+    assert mne_route.load("m").class_weight == weight
