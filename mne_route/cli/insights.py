@@ -3,38 +3,80 @@
 from collections.abc import Iterator
 from typing import Any
 
+import matplotlib.pyplot as plt
 import mne
 import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+import mne_route
+
 from .. import viz
 from ..evaluation import electrode_importance, select_electrodes
-from ..gate import TrialArray, Trials, fit_layout
+from ..evaluation.repair import fit_clone
+from ..evaluation.study import read_study
+from ..gate import TrialArray, Trials, list_steps, reach_classifier
 from ..masks import draw_mask
 from .models import TITLES, has_positions
 from .page import Section
 from .results import Results
 
 _CAP_SIZES = np.array([1, 2, 4, 8])
-_ENOUGH_TO_VALIDATE = 9
+_ENOUGH_TO_VALIDATE, _N_PATTERNS = 9, 4
 _FIRST = "Fitted on the first fold's training trials."
 
 
 def look_inside(results: Results, study: dict[str, Any]) -> Iterator[Section]:
-    """Give the sections that the compared models allow."""
-    _, trials = fit_layout(study["X"], picks=study["picks"])
-    (train, test), y = study["cv"][0], study["y"]
-    training, held_out = TrialArray(trials.select(train)), trials.select(test)
-    pipeline, trirouter, dmbedn, _ = (results.models.get(title) for title in TITLES.values())
-    if isinstance(pipeline, Pipeline):
-        yield from _denoiser(pipeline[0], held_out)
-        trirouter = pipeline[-1]
-    if trirouter is not None:
-        yield from _trirouter(clone(trirouter).fit(training, y[train]), held_out)
-        yield from _electrodes(trirouter, trials, study)
-    if dmbedn is not None:
-        yield from _dmbedn(clone(dmbedn).fit(training, y[train]), TrialArray(held_out), y[test])
+    """Give the sections that the compared models allow. The first of ours shows its patterns."""
+    given = {key: study[key] for key in ("X", "y", "cv", "subjects", "days", "picks")}
+    whole = read_study(**given, sfreq=None)
+    fold, shown = next(whole.folds()), set[type]()
+    for title, model in results.models.items():
+        if title not in TITLES.values():
+            continue
+        if isinstance(model, Pipeline):
+            yield from _denoiser(model[0], fold.test)
+        if (kind := type(list_steps(model)[-1])) in shown:
+            continue
+        fitted = fit_clone(model, TrialArray(fold.train), fold.y_train, fold.groups)
+        classifier, X = reach_classifier(fitted, "predict", TrialArray(fold.test))
+        if not shown:
+            yield from _patterns(title, classifier, X, fold.y_test)
+            yield from _electrodes(clone(classifier), whole.trials, study)
+        if kind is mne_route.TriRouterClassifier:
+            yield from _trirouter(classifier, X.trials)
+        elif kind is mne_route.DMBEDNClassifier:
+            yield from _dmbedn(classifier, X, fold.y_test)
+        shown.add(kind)
+
+
+def _patterns(title: str, model: Any, X: TrialArray, y: np.ndarray) -> Iterator[Section]:
+    caption = f"{title}: forward patterns of the classes' sources, strongest first. {_FIRST}"
+    names, patterns = model.ch_names_, model.patterns_[:_N_PATTERNS]
+    if len(names) > 3 and has_positions(model.layout_.header):
+        yield "Patterns", model.plot_patterns(components=range(len(patterns)), show=False), caption
+    else:
+        sizes = patterns / abs(patterns).max(1, keepdims=True)
+        columns = {f"pattern {number}": row for number, row in enumerate(sizes)}
+        yield "Patterns", pd.DataFrame({"channel": names} | columns), caption
+    if len(set(y)) > 1:
+        caption = (
+            "How far the log odds of the true class fall when one band or window is taken from a "
+            "trial of another class. These are the first fold's held-out trials."
+        )
+        yield "Bands and times", _draw_costs(model.rank_bands_and_times(X, y)), caption
+
+
+def _draw_costs(table: pd.DataFrame) -> Figure:
+    figure, axes = plt.subplots(1, 2, figsize=(8, 2.8), sharey=True, layout="constrained")
+    for ax, axis, label in zip(axes, ("band", "time"), ("Frequency (Hz)", "Time (s)"), strict=True):
+        rows = table[table["axis"] == axis]
+        ax.bar(rows["start"], rows["cost"], rows["stop"] - rows["start"], align="edge", ec="white")
+        ax.set_xlabel(label)
+    axes[0].set_ylabel("Fall in log odds")
+    return figure
 
 
 def _denoiser(denoiser: Any, trials: Trials) -> Iterator[Section]:
@@ -69,7 +111,7 @@ def _electrodes(model: Any, trials: Trials, study: dict[str, Any]) -> Iterator[S
     if len(trials.header.ch_names) < 3:
         return
     importance = electrode_importance(model, **study)
-    caption = "What losing each electrode alone costs TriRouter, without the denoiser."
+    caption = "What losing each electrode alone costs the classifier, without any denoiser."
     if has_positions(trials.header):
         figure = viz.plot_electrode_importance(importance, trials.header.to_info(), show=False)
         yield "Electrode importance", figure, caption

@@ -2,6 +2,7 @@
 
 import platform
 import shlex
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
@@ -13,6 +14,7 @@ import pandas as pd
 from sklearn import config_context
 
 from .. import __version__, viz
+from ..decoding import CalibrationWarning
 from ..evaluation.metrics import METRICS
 from ..io import FileTrials
 from ..masks import KINDS
@@ -33,7 +35,9 @@ def build_report(
     summary = [*map(as_text, results.heading), *tables, *map(as_text, results.notes())]
     report.add_html("".join(summary), "Summary", tags="results")
     add_sections(report, _draw(results), "results")
-    add_sections(report, look_inside(results, study), "models")
+    # These sections hide channels on purpose.
+    with warnings.catch_warnings(action="ignore", category=CalibrationWarning):
+        add_sections(report, look_inside(results, study), "models")
     shown = [
         "model",
         "subject",

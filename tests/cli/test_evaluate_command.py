@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from mne_route.cli import arguments, comparison, demo
+from mne_route.datasets import simulate_evoked, simulate_steady_state
 from mne_route.evaluation import BASELINES, study
 from mne_route.io import write_recording
 
@@ -99,6 +100,22 @@ def test_classes_in_blocks_are_flagged_in_the_result(run, make_raw):
     raw.set_annotations(mne.Annotations(2 * np.arange(30), 0, ["T1"] * 15 + ["T2"] * 15))
     raw.save("blocks.fif")
     assert "CONFOUNDED WITH TIME" in run("evaluate", "blocks.fif", *TRIALS, *QUICK).out
+
+
+@pytest.mark.parametrize(
+    ("paradigm", "simulate", "words"),
+    [
+        ("evoked", partial(simulate_evoked, 200), ["Balanced accuracy", "xDAWN", "Chance is 50.0"]),
+        ("steady-state", partial(simulate_steady_state, 30), ["Accuracy", "CCA", "Chance is 33.3"]),
+    ],
+)
+def test_a_paradigm_brings_its_baseline_and_score(run, monkeypatch, paradigm, simulate, words):
+    monkeypatch.setattr("mne_route.cli.evaluate.follow_pretrained", lambda args: "covariance")
+    simulate(ch_names=["Cz", "Pz", "O1", "Oz", "O2"], effect=2, random_state=0).save("a-epo.fif")
+    options = ("--paradigm", paradigm, "--missing", 0, "--folds", 2, "--csv", "s.csv")
+    out = run("evaluate", "a-epo.fif", *options).out
+    assert all(word in out for word in words)
+    assert (pd.read_csv("s.csv")["balanced_accuracy"] > 0.75).all()
 
 
 def test_later_files_are_tested_on_earlier_ones(run, make_raw, splits):
@@ -221,8 +238,15 @@ def test_the_report_stands_alone_and_names_stay_text(run, make_raw):
         mne.__version__,
         "Small caps",
         "Gabor",
+        "Bands and times",
     ):
         assert words in page.text
+
+
+def test_the_report_draws_patterns_on_the_scalp(run, files):
+    options = ("--models", "covariance", "--missing", 0, "--report", "r.html")
+    run("evaluate", *files, *TRIALS, *options)
+    assert 'alt="Patterns"' in Path("r.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
