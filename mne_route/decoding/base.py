@@ -170,7 +170,9 @@ class GatedClassifier(PatternsMixin, ClassifierMixin, GatedEstimator):
         module.log_prior.copy_(targets.log_prior)
 
         features, mask = module.features, torch.tensor(whole.mask).float()
-        passed = np.interp(features.spectrum.freqs.numpy(), freqs, occupied) >= 0.5
+        # Rounding must not put the lowest coefficient outside the band.
+        bins = features.spectrum.freqs.double().numpy().clip(self.band_[0])
+        passed = np.interp(bins, freqs, occupied) >= 0.5
         spectra = fit_gain(features.spectrum, crops, passed, self.layout_.levels.amplitude or 1.0)
         for kind in features.kinds:
             kind.fit(spectra[0], mask, targets.labels)

@@ -26,6 +26,8 @@ class FeatureSet(nn.Module):
         Name and arguments of each kind.
     rhythms : dict | None
         Name and edges of the bands whose power a network reads.
+    transient : bool
+        As in :class:`BandSpectrum`.
 
     Attributes
     ----------
@@ -41,9 +43,10 @@ class FeatureSet(nn.Module):
         band: Sequence[float],
         kinds: dict[str, dict[str, Any]],
         rhythms: dict[str, Any] | None = None,
+        transient: bool = False,
     ) -> None:
         super().__init__()
-        self.n_channels, self.spectrum = n_channels, BandSpectrum(n_times, sfreq, band)
+        self.n_channels, self.spectrum = n_channels, BandSpectrum(n_times, sfreq, band, transient)
         self.by_name = nn.ModuleDict(
             {name: KINDS[name](self.spectrum, n_channels, **plan) for name, plan in kinds.items()}
         )

@@ -36,17 +36,20 @@ class Paradigm:
         Narrows the band that the data hold to the part that is worth reading.
     shortest : float
         The shortest trial, in seconds.
+    transient : bool
+        As in :class:`BandSpectrum`.
     """
 
     band: Band
     kinds: tuple[str, ...]
     trim: Callable[[Band], Band] = lambda band: band
     shortest: float = MIN_SECONDS
+    transient: bool = False
 
 
 PARADIGMS = {
     # Waves below 4 Hz carry eye movements and responses to the cue.
     "rhythm": Paradigm((4.0, 40.0), ("bands", "sub_bands", "slow_waves"), trim_slopes),
-    "evoked": Paradigm((0.5, 20.0), ("evoked",), shortest=0.1),
+    "evoked": Paradigm((0.5, 20.0), ("evoked",), shortest=0.1, transient=True),
     "steady-state": Paradigm((4.0, 90.0), ("flicker",)),
 }

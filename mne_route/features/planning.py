@@ -81,6 +81,7 @@ def plan_features(setting: Setting, paradigm: Paradigm, linear: bool) -> dict[st
         "n_times": setting.trials.data.shape[2],
         "sfreq": setting.trials.header.sfreq,
         "band": setting.band,
+        "transient": paradigm.transient,
         "kinds": {kind: plan for kind, plan in plans.items() if plan is not None},
     }
 

@@ -10,7 +10,7 @@ from scipy.signal.windows import tukey
 from torch import Tensor, nn
 
 CHUNK_SAMPLES = 2**19
-_RAMP_SECONDS = 0.125
+_RAMP_SECONDS, _TRANSIENT_RAMP_SECONDS = 0.125, 0.02
 
 
 class BandSpectrum(nn.Module):
@@ -22,6 +22,9 @@ class BandSpectrum(nn.Module):
     sfreq : float
     band : tuple of float
         In Hz.
+    transient : bool
+        Whether a trial's ends and its slope may hold the response. They are then kept, if the band
+        reaches down to the lowest coefficient.
 
     Attributes
     ----------
@@ -35,15 +38,19 @@ class BandSpectrum(nn.Module):
     taper: Tensor
     trends: Tensor
 
-    def __init__(self, n_times: int, sfreq: float, band: Sequence[float]) -> None:
+    def __init__(
+        self, n_times: int, sfreq: float, band: Sequence[float], transient: bool = False
+    ) -> None:
         super().__init__()
         self.n_times, self.seconds = n_times, n_times / sfreq
         low, high = (edge * self.seconds for edge in band)
         self.bins = slice(math.ceil(low - 1e-6), int(high + 1e-6) + 1)
         freqs = torch.arange(n_times // 2 + 1)[self.bins] / self.seconds
+        whole = transient and self.bins.start <= 1
+        ramp = _TRANSIENT_RAMP_SECONDS if whole else _RAMP_SECONDS
         # The taper keeps drift and hum, which the training data may have lacked, out of the band.
-        taper = torch.tensor(tukey(n_times, min(2 * _RAMP_SECONDS / self.seconds, 0.5))).float()
-        trends = torch.stack([torch.ones(n_times), torch.linspace(-1, 1, n_times)])
+        taper = torch.tensor(tukey(n_times, min(2 * ramp / self.seconds, 0.5))).float()
+        trends = torch.stack([torch.ones(n_times), torch.linspace(-1, 1, n_times)])[: 2 - whole]
         self.register_buffer("gain", torch.ones(len(freqs)))
         self.register_buffer("freqs", freqs, persistent=False)
         self.register_buffer("taper", taper, persistent=False)

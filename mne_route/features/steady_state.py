@@ -96,7 +96,7 @@ class FlickerResponses(Responses):
         return {"freqs": freqs, "columns": [None] * len(found), "clear": clear.tolist()}
 
     def fit(self, spectra: Tensor, mask: Tensor, labels: Tensor) -> None:
-        """Find the background and the responding sources, leaving the labels to the ridge."""
+        """Find the background and the responding sources."""
         rows = torch.linspace(0, len(mask) - 1, min(len(mask), _MOST_TRIALS)).long()
         spectra, mask = spectra[rows], mask[rows]
         power = measure_spectrum(spectra, mask)
@@ -109,7 +109,7 @@ class FlickerResponses(Responses):
         white = self.whitener(mask) @ signals
         level = white.square().mean(-1).sum(1) / mask.sum(1)
         peaks = self._read_peaks(white * level.clamp_min(1e-12).rsqrt()[:, None, None])
-        self.sources.copy_(_find_sources(peaks, self.inside))
+        self.sources.copy_(_find_sources(peaks, self.inside, self._mark_own()[labels[rows]]))
 
     def summarise(self, spectrum: Tensor) -> Tensor:
         """Give the flattened spectrum as real numbers, shape (batch, n_channels, 2 * n_freqs)."""
@@ -134,8 +134,7 @@ class FlickerResponses(Responses):
         """
         if not any(self.clear):
             return weights
-        own = torch.tensor([[c == i for i in range(len(self.freqs))] for c in self.columns])
-        role = torch.where(own, 2, torch.tensor(self.clear).long()[:, None])
+        role = torch.where(self._mark_own(), 2, torch.tensor(self.clear).long()[:, None])
         alike = (role[:, None] == role).float()
         return torch.einsum("klf,...lphf->...kphf", alike / alike.sum(1, keepdim=True), weights)
 
@@ -148,21 +147,30 @@ class FlickerResponses(Responses):
         """See :meth:`Feature.find_sources`."""
         return self.sources @ self.background.root[0], self.sources.norm(dim=1) * weights.norm()
 
+    def _mark_own(self) -> Tensor:
+        """Mark each class's frequency, shape (n_classes, n_flickers)."""
+        return torch.tensor([[c == i for i in range(len(self.freqs))] for c in self.columns])
+
     def _read_peaks(self, signals: Tensor) -> Tensor:
         """Give cosine and sine, shape (batch, n_signals, 2, n_harmonics, n_flickers)."""
         return nn.functional.linear(signals, self.waves).unflatten(-1, (2, *self.shape[1:]))
 
 
-def _find_sources(peaks: Tensor, inside: Tensor) -> Tensor:
-    """Guess each trial's frequency and the sources that hold it, in turn; give their filters."""
+def _find_sources(peaks: Tensor, inside: Tensor, own: Tensor) -> Tensor:
+    """Guess each trial's frequency and the sources that hold it, in turn; give their filters.
+
+    Only the first step knows each trial's ``own`` frequency, shape (n_epochs, n_flickers). Filters
+    that ended on the labels would fit their noise, and flatter the held-out trials.
+    """
     samples = peaks.permute(0, 4, 2, 3, 1).flatten(2, 3)
     sources, n_channels = torch.eye(peaks.shape[1]), peaks.shape[1]
     n_samples = 2 * inside.sum(0)
     # A burst in one trial must not make a source.
     damping = 1 / (1 + samples.square().sum((-2, -1)) / (n_channels * n_samples.clamp_min(1)))
-    for _ in range(_SOURCE_STEPS):
+    for step in range(_SOURCE_STEPS):
         power = (samples @ sources.T).square().sum((-2, -1)) - sources.square().sum() * n_samples
-        weights = (_NATS_A_POWER * power).softmax(1) * damping
+        chances = own if step == 0 and own.any() else (_NATS_A_POWER * power).softmax(1)
+        weights = damping * chances
         chosen = (samples * weights.sqrt()[..., None, None]).flatten(0, 2)
         values, vectors = torch.linalg.eigh(chosen.T @ chosen)
         excess = (values - 0.999 * values.median()).clamp_min(1e-30)
