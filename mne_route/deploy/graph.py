@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from ..decoding.base import GatedClassifier
 from ..denoising import BandRouteDenoiser
-from ..gate import Layout, Trials
+from ..gate import Layout
 from ..gate.names import locate
-from ..gate.trials import FLAT_SHARE
 from ..preprocessing import ChannelDropout, EpochsToArray
+from .faults import find_present, find_railed
 from .real_arithmetic import RealArithmetic
 
 _MAX_MATRIX = 2**25
@@ -35,6 +35,7 @@ class Graph(nn.Module):
         if not steps or not isinstance(steps[-1], BandRouteDenoiser | GatedClassifier):
             raise _refuse(steps[-1] if steps else ChannelDropout())
         self.classifies = isinstance(steps[-1], GatedClassifier)
+        self.screened = layout.header if layout.screens else None
         self.stages = nn.ModuleList()
         for step in steps:
             self.stages.append(stage := Stage(step, layout))
@@ -43,7 +44,10 @@ class Graph(nn.Module):
 
     def forward(self, eeg: Tensor, mask: Tensor) -> Tensor:
         """Run the stages in turn."""
-        mask = _find_present(eeg, mask)
+        mask = find_present(eeg, mask)
+        if self.screened is not None:
+            compared = mask & torch.tensor([kind == "eeg" for kind in self.screened.ch_types])
+            mask = mask & ~find_railed(_level(eeg, mask), compared, self.screened.sfreq)
         for stage in self.stages:
             eeg, mask = stage(eeg, mask)
         return torch.where(mask.any(1, keepdim=True), eeg, torch.nan) if self.classifies else eeg
@@ -79,10 +83,10 @@ class Stage(nn.Module):
             filters = bool(step.l_freq) or step.h_freq is not None
             _check_matrix(given.n_times, count := given.n_times if filters else 1)
             # Filtering and cropping are linear, so their response to impulses is their matrix.
-            impulses, present = np.eye(count, given.n_times)[:, None], np.ones((count, 1), bool)
-            response = step._process(Trials(impulses, present, header, given.tmin, None))
-            self.register_buffer("matrix", torch.tensor(response.data[:, 0]).float())
-            self.layout = replace(self.layout, tmin=response.tmin, n_times=self.matrix.shape[1])
+            impulses = np.eye(count, given.n_times)
+            response, tmin = step.filter_and_crop(impulses, given.tmin)
+            self.register_buffer("matrix", torch.tensor(response).float())
+            self.layout = replace(self.layout, tmin=tmin, n_times=response.shape[1])
             self.run = self._filter if filters else self._crop
         start = round((self.layout.tmin - given.tmin) * header.sfreq)
         self.window = slice(start, start + self.layout.n_times)
@@ -118,14 +122,6 @@ def _check_matrix(n_rows: int, n_columns: int) -> None:
 def _level(x: Tensor, mask: Tensor) -> Tensor:
     """Remove offsets, and zero the missing channels."""
     return torch.where(mask[..., None], x - x[..., :1], 0.0)
-
-
-def _find_present(x: Tensor, allowed: Tensor) -> Tensor:
-    """Do in the graph what :func:`mne_route.gate.find_present` does."""
-    # ONNX leaves it open whether a maximum passes NaN on; a sum does.
-    finite = (x - x).sum(-1) == 0
-    span = torch.where(finite & allowed, x.amax(-1) - x.amin(-1), 0.0)
-    return span > FLAT_SHARE * span.amax(-1, keepdim=True)
 
 
 def _refuse(step: Any) -> TypeError:

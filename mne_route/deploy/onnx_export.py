@@ -16,7 +16,7 @@ from .. import __version__
 from ..gate import Layout
 from ..model_files.files import check_destination, write_whole
 from .graph import Graph
-from .steps import find_input_layout, list_steps
+from .steps import check_steps, find_input_layout
 
 try:
     import onnxscript.optimizer
@@ -41,15 +41,15 @@ def export_onnx(model: Any, path: str | os.PathLike[str], *, int8: bool = False)
 
     Parameters
     ----------
-    model : TriRouterClassifier | DMBEDNClassifier | BandRouteDenoiser | Pipeline
+    model : classifier | BandRouteDenoiser | Pipeline
         Fitted. A pipeline may hold denoisers, ``EpochsToArray`` and ``ChannelDropout`` before
-        its last step.
+        its last step. Each trial is decoded alone, as by ``predict_proba``.
     path : path-like
         An existing file is replaced only once the new one is complete.
     int8 : bool
         Store the learned weights in eight bits. The file is smaller, but no faster.
     """
-    path, steps = check_destination(path), list_steps(model)
+    path, steps = check_destination(path), check_steps(model)
     layout = find_input_layout(steps)
     if layout.n_times > MAX_SECONDS * layout.header.sfreq + 1:
         raise ValueError(
@@ -104,7 +104,7 @@ def _quantise(proto: ModelProto, graph: Graph) -> None:
     is no faster here and makes a trial's result depend on the rest of its batch.
     """
     learned = {name for name, _ in graph.named_parameters()}
-    learned |= {name for name, _ in graph.named_buffers() if name.endswith("readout")}
+    learned |= {name for name, _ in graph.named_buffers() if name.endswith("linear.weight")}
     for tensor in list(proto.graph.initializer):
         name, weights = tensor.name, numpy_helper.to_array(tensor)
         if name not in learned or weights.size < _MIN_QUANTISED:

@@ -3,16 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ..gate import GatedEstimator, Layout
+from ..gate import GatedEstimator, Layout, list_steps
 from ..preprocessing import EpochsToArray
 
 
-def list_steps(model: Any) -> list[Any]:
-    """Give a fitted model's estimators in order, looking inside pipelines and searches."""
-    steps = _flatten(model)
+def check_steps(model: Any) -> list[Any]:
+    """Give a fitted model's estimators in order, the first of which must be one of ours."""
+    steps = list_steps(model)
     if not steps or not isinstance(steps[0], GatedEstimator):
         name = type(steps[0] if steps else model).__name__
         raise TypeError(
@@ -32,10 +31,3 @@ def find_input_layout(steps: list[Any]) -> Layout:
         return first.layout_
     # A classifier trained on shifted crops reads less than the steps before it were fitted on.
     return replace(first.layout_, tmin=last.layout_.tmin, n_times=last.layout_.n_times)
-
-
-def _flatten(model: Any) -> list[Any]:
-    model = getattr(model, "best_estimator_", model)
-    if isinstance(model, Pipeline):
-        return [inner for _, step in model.steps for inner in _flatten(step)]
-    return [] if model in (None, "passthrough") else [model]

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..gate import find_present
+from ..gate.railed import find_railed
 from ..preprocessing import LooseElectrodeDetector
 from .history import History
-from .steps import list_steps
+from .steps import check_steps
 from .stream_detector import StreamingDetector
 from .window_model import WindowModel
 
@@ -38,10 +39,13 @@ class Decision:
     probabilities : ndarray, shape (n_classes,) | None
         None if there is a ``problem``, or if the model gives none.
     missing : tuple of str
-        The channels that were left out: loose, bad, absent or not finite.
+        The channels that were left out: loose, railed, bad, absent or not finite.
     problem : str | None
         A word, a colon and the details. The word is ``gap``, ``stalled``, ``no signal``,
         ``out of reach`` or ``refused``.
+    distance : float
+        From the calibration, whose own trials score about 1, after any re-centring. NaN if there
+        is a ``problem``, or if the model has no such score.
     """
 
     time: float
@@ -50,6 +54,7 @@ class Decision:
     probabilities: np.ndarray | None = None
     missing: tuple[str, ...] = ()
     problem: str | None = None
+    distance: float = np.nan
 
 
 class StreamingDecoder:
@@ -68,6 +73,9 @@ class StreamingDecoder:
         chunks have the channels and rate of the training data.
     step : float | None
         Seconds between sliding windows. With None, only cues are decoded.
+    recentre : bool
+        Whether mne_route's classifiers follow the drift of the signal, as in
+        :func:`~mne_route.replay`. With False, each window is decoded alone.
     detect : bool
         Whether to look for loose electrodes. A :class:`~mne_route.LooseElectrodeDetector` in the
         pipeline sets the tolerance.
@@ -93,6 +101,7 @@ class StreamingDecoder:
         info: mne.Info | None = None,
         *,
         step: float | None = None,
+        recentre: bool = True,
         detect: bool = True,
         max_jitter: float = 0.02,
         timeout: float = 1.0,
@@ -101,8 +110,9 @@ class StreamingDecoder:
         for name, value in given.items():
             if not (isinstance(value, Real) and 0 < value < np.inf):
                 raise ValueError(f"{name} must be a positive number of seconds, got {value!r}.")
-        steps = list_steps(model)
-        self._model = WindowModel(steps, info, detected=detect)
+        steps = check_steps(model)
+        self._model = WindowModel(steps, info, detected=detect, recentre=recentre)
+        self._screens = steps[0].layout_.screens
         self.classes, self.ch_names = steps[-1].classes_, steps[0].ch_names_
         self.sfreq, self.delay = self._model.header.sfreq, self._model.tmax
         self._step = None if step is None else max(1.0, step * self.sfreq)
@@ -122,7 +132,8 @@ class StreamingDecoder:
         return list(compress(self.ch_names, ~latest))
 
     def reset(self) -> None:
-        """Forget the stream and its pending cues, and start its clock again."""
+        """Forget the stream, its drift and its pending cues, and start its clock again."""
+        self._model.reset()
         capacity = self._model.n_times + round(_LATE_CUE_SECONDS * self.sfreq)
         self._history = History(len(self.ch_names), capacity)
         self._cues: list[float] = []
@@ -237,19 +248,25 @@ class StreamingDecoder:
         present = find_present(samples)
         if self._detector is not None:
             present &= self._detector.judge_span(samples, mask, stop)
+        if self._screens:
+            finite = np.where(present[:, None], samples, 0.0)
+            present &= ~find_railed(finite[None], present[None], self.sfreq)[0]
         missing = tuple(compress(self.ch_names, ~present))
         if not present.any():
             problem = "no signal: every channel is flat, loose or not finite in this window."
             return Decision(time, cue, missing=missing, problem=problem)
+        step = self._step / self.sfreq if cue is None and self._step else None
         try:
-            label, probabilities = self._model.predict(samples, present)
+            label, probabilities, distance, lacked = self._model.decode(samples, present, step)
         except ValueError as error:
             # Until a window has been decoded, the likely cause is a wrong unit or reference.
             if not self._has_decoded:
                 raise
             return Decision(time, cue, missing=missing, problem=f"refused: {error}")
         self._has_decoded = True
-        return Decision(time, cue, label, probabilities, missing)
+        if not set(lacked) <= set(missing):
+            missing = tuple(name for name in self.ch_names if name in {*missing, *lacked})
+        return Decision(time, cue, label, probabilities, missing, distance=distance)
 
     def _find_gap(self, times: np.ndarray, start: int) -> str | None:
         if start < self._broken_at < start + len(times):

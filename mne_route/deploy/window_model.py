@@ -1,8 +1,6 @@
 """Give a fitted model the windows of a stream in the form that it was trained on."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,12 +8,17 @@ import mne
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
+from sklearn.pipeline import Pipeline
 
-from ..gate import GatedEstimator, Header, TrialArray, Trials
+from ..decoding import RunningDecoder
+from ..decoding.base import GatedClassifier
+from ..gate import GatedEstimator, Header, TrialArray, Trials, reach_classifier
 from ..gate.stacking import locate_fitted
 from ..preprocessing import LooseElectrodeDetector
-from ..preprocessing.base import GatedTransformer
 from .steps import find_input_layout
+
+# The label, the probabilities, the distance, and the channels that the classifier went without.
+Answer = tuple[Any, np.ndarray | None, float, tuple[str, ...]]
 
 
 class WindowModel:
@@ -28,6 +31,7 @@ class WindowModel:
         Describes the stream. None means the training data's channels and rate.
     detected : bool
         Whether loose electrodes are already masked in the windows.
+    recentre : bool
 
     Attributes
     ----------
@@ -38,7 +42,9 @@ class WindowModel:
         The window, at the stream's rate.
     """
 
-    def __init__(self, steps: list[Any], info: mne.Info | None, detected: bool) -> None:
+    def __init__(
+        self, steps: list[Any], info: mne.Info | None, detected: bool, recentre: bool
+    ) -> None:
         if not hasattr(steps[-1], "classes_"):
             raise TypeError(
                 f"The model must end in a classifier, not in a {type(steps[-1]).__name__}. To "
@@ -66,8 +72,10 @@ class WindowModel:
         self.n_times = round((layout.tmax - self.tmin) * stream.sfreq) + 1
         self.tmax = self.tmin + (self.n_times - 1) / stream.sfreq
         self._response = _design_response(stream, self.header, self.n_times)
-        self._transforms = [_choose_transform(*pair, detected) for pair in pairwise(steps)]
-        self._classifier = steps[-1]
+        steps = _drop_detectors(steps) if detected else steps
+        self._pipeline = Pipeline([(str(number), step) for number, step in enumerate(steps)])
+        self._recentre = recentre
+        self.reset()
 
     def pick(self, chunk: ArrayLike) -> np.ndarray:
         """Give a chunk's samples on the model's channels, with NaN in absent and bad ones."""
@@ -83,32 +91,41 @@ class WindowModel:
         rows = self._rows[len(samples)]
         return np.where(rows[:, None] >= 0, samples[rows], np.nan)
 
-    def predict(self, samples: np.ndarray, present: np.ndarray) -> tuple[Any, np.ndarray | None]:
-        """Give the label and probabilities of one window, shape (n_channels, n_times)."""
+    def reset(self) -> None:
+        """Forget the drift so far."""
+        # Sliding windows hold rest too, so cued ones are re-centred on their own kind.
+        is_ours = isinstance(self._pipeline[-1], GatedClassifier)
+        self._running = {
+            is_cued: RunningDecoder(self._pipeline, recentre=self._recentre)
+            for is_cued in (False, True)
+            if is_ours
+        }
+
+    def decode(self, samples: np.ndarray, present: np.ndarray, step: float | None) -> Answer:
+        """Decode one window, shape (n_channels, n_times); ``step`` is None after a cue."""
         samples = np.where(present[:, None], samples, 0.0)
         if self._response is not None:
             samples = fft.idct(fft.dct(samples - samples[:, :1]) * self._response)
         X = TrialArray(Trials(samples[None], present[None], self.header, self.tmin, None))
-        for transform in filter(None, self._transforms):
-            X = transform(X)
-        if not hasattr(self._classifier, "predict_proba"):
-            return self._classifier.predict(X)[0], None
-        probabilities = self._classifier.predict_proba(X)[0]
-        return self._classifier.classes_[probabilities.argmax()], probabilities
+        if self._running:
+            decoded = self._running[step is None].decode(X, step=step)
+            distance = float(decoded.distances[0])
+            return decoded.labels[0], decoded.probabilities[0], distance, decoded.missing[0]
+        classifier, X = reach_classifier(self._pipeline, "predict", X)
+        if not hasattr(classifier, "predict_proba"):
+            return classifier.predict(X)[0], None, np.nan, ()
+        probabilities = classifier.predict_proba(X)[0]
+        return classifier.classes_[probabilities.argmax()], probabilities, np.nan, ()
 
 
-def _choose_transform(step: Any, following: Any, detected: bool) -> Callable[[Any], Any] | None:
-    """Give a step's work, less what would be wasted; None if nothing is left."""
-    # Only a step that cannot read the mask needs the missing channels filled.
-    if not (isinstance(step, GatedTransformer) and isinstance(following, GatedEstimator)):
-        return step.transform
-    if detected and isinstance(step, LooseElectrodeDetector):
-        return None
-    return partial(_transform_unfilled, step)
-
-
-def _transform_unfilled(step: GatedTransformer, X: TrialArray) -> TrialArray:
-    return TrialArray(step._process(step._conform(X)))
+def _drop_detectors(steps: list[Any]) -> list[Any]:
+    """Leave out the steps that would find the loose electrodes again."""
+    kept = [
+        step
+        for step, following in pairwise(steps)
+        if not (isinstance(step, LooseElectrodeDetector) and isinstance(following, GatedEstimator))
+    ]
+    return [*kept, steps[-1]]
 
 
 def _find_rows(

@@ -61,11 +61,15 @@ def take_steps(data: np.ndarray, n_steps: int = _N_STEPS) -> np.ndarray:
     return probes[..., 1:] - probes[..., :-1]
 
 
+def plan_lagged_steps(n_times: int, sfreq: float) -> tuple[int, int]:
+    """Give the samples in 30 ms, and the stride at which changes over that lag are taken."""
+    lag = min(max(2, round(_LAG_SECONDS * sfreq)), n_times - 1)
+    return lag, max(1, int(sfreq / _LAGGED_RATE), n_times // _MOST_LAGGED)
+
+
 def _take_lagged_steps(data: np.ndarray, sfreq: float) -> np.ndarray:
     """Give changes over 30 ms, which weigh the rhythms above drift and the amplifier's noise."""
-    n_times = data.shape[-1]
-    lag = min(max(2, round(_LAG_SECONDS * sfreq)), n_times - 1)
-    stride = max(1, int(sfreq / _LAGGED_RATE), n_times // _MOST_LAGGED)
+    lag, stride = plan_lagged_steps(data.shape[-1], sfreq)
     steps = np.subtract(data[..., lag::stride], data[..., :-lag:stride], dtype=float)
     return steps - steps.mean(-1, keepdims=True)
 

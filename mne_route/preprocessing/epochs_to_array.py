@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import mne
+import numpy as np
 
 from ..gate import SHORTEST_TRIAL, TrialArray, Trials, fill_doc
 from ..gate.timing import find_window
@@ -57,6 +58,12 @@ class EpochsToArray(GatedTransformer):
         self.picks = picks
         self.sfreq = sfreq
         self.info = info
+
+    def filter_and_crop(self, signals: np.ndarray, tmin: float) -> tuple[np.ndarray, float]:
+        """Treat ``(n_signals, n_times)`` samples from ``tmin`` as channels; give the new start."""
+        present = np.ones((len(signals), 1), bool)
+        trials = self._process(Trials(signals[:, None], present, self.layout_.header, tmin, None))
+        return trials.data[:, 0], trials.tmin
 
     def _process(self, trials: Trials) -> Trials:
         sfreq, n_times = trials.header.sfreq, trials.data.shape[-1]
