@@ -1,5 +1,7 @@
 """What the classifiers share: input, labels, features, the linear model and prediction."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -16,6 +18,7 @@ from ..features.precision import single_precision
 from ..features.scalp import Scalp
 from ..features.spectrum import to_chunks
 from ..gate import SHORTEST_TRIAL, GatedEstimator, Trials, list_steps, reach_classifier
+from ..gate.names import list_names
 from ..linear.alignment import AlignedTrials
 from ..linear.fit import LinearFit, fit_linear
 from ..linear.targets import Targets
@@ -23,12 +26,13 @@ from ..linear.validation import assign_folds
 from ..training.seeding import initialise, make_generator
 from .baseline import fit_baseline
 from .doubts import find_doubts, warn_of_doubts
-from .labels import encode_groups, encode_labels, find_recorded, read_labels
+from .labels import encode_groups, encode_labels, find_recorded, locate_labels, read_labels
 from .module import DecodingModule
 from .parameters import check_option, weigh_trials
 from .patterns import PatternsMixin
 from .pretrained import inherit_linear, load_source
 from .short_trials import Shortness, fill_window
+from .updating import update
 
 
 @dataclass(frozen=True)
@@ -83,13 +87,47 @@ class GatedClassifier(PatternsMixin, ClassifierMixin, GatedEstimator):
         -------
         self
         """
-        before = dict(vars(self))
-        try:
-            with torch.no_grad(), single_precision():
-                self._fit(X, y, groups, sample_weight)
-        except BaseException:
-            self.__dict__ = before
-            raise
+        with self._undo_on_error(), torch.no_grad(), single_precision():
+            self._fit(X, y, groups, sample_weight)
+        return self
+
+    def partial_fit(
+        self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn from more labelled trials, in a fraction of a fit's time. No trial is stored.
+
+        Trials that are far from the calibration re-centre the model too. The classes' prior stays
+        that of the first fit, so that a run of one class does not favour it.
+
+        Parameters
+        ----------
+        X : Epochs | list of Epochs | ndarray, shape (n_epochs, n_channels, n_times)
+            As few as one, of any of the classes. An unfitted model is given them by :meth:`fit`,
+            which needs every class.
+        y : array-like, shape (n_epochs,) | None
+            Labels. None takes the events.
+        classes : array-like, shape (n_classes,) | None
+            All the classes, to be checked against the model's.
+        sample_weight : array-like, shape (n_epochs,) | None
+            How much each trial counts, where the average one of the first fit counts 1.
+
+        Returns
+        -------
+        self
+        """
+        with self._undo_on_error(), torch.no_grad(), single_precision():
+            is_first = not self.__sklearn_is_fitted__()
+            if is_first:
+                self._fit(X, y, None, sample_weight)
+            if classes is not None and set(np.ravel(classes).tolist()) != set(
+                self.classes_.tolist()
+            ):
+                raise ValueError(
+                    f"classes is {list_names(np.unique(classes).tolist())}, but the first trials "
+                    f"held {list_names(self.classes_.tolist())}. They must hold every class."
+                )
+            if not is_first:
+                self._update(X, y, sample_weight)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -148,9 +186,23 @@ class GatedClassifier(PatternsMixin, ClassifierMixin, GatedEstimator):
     def _train(self, module: DecodingModule, data: Calibration) -> None:
         raise NotImplementedError
 
+    def _train_more(self, spectra: Tensor, mask: Tensor, targets: Targets) -> None:
+        """Let any network learn from trials that the rest of the module has taken in."""
+
     @property
     def _has_linear(self) -> bool:
         return True
+
+    @contextmanager
+    def _undo_on_error(self) -> Iterator[None]:
+        before, module = dict(vars(self)), getattr(self, "module_", torch.nn.Module())
+        state = {name: value.clone() for name, value in module.state_dict().items()}
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            module.load_state_dict(state)
+            raise
 
     def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> None:
         self._check_parameters()
@@ -178,8 +230,27 @@ class GatedClassifier(PatternsMixin, ClassifierMixin, GatedEstimator):
             kind.fit(spectra[0], mask, targets.labels)
         trials = AlignedTrials(features, spectra, mask, targets.labels, torch.tensor(groups))
         self._train(module, Calibration(trials, targets, groups, source, generator))
-        fit_baseline(module.baseline, features, spectra, mask, targets.labels)
+        fit_baseline(module.baseline, module.sums, features, spectra, mask, targets)
         self.module_ = module.eval()
+
+    def _update(self, X: Any, y: Any, sample_weight: Any) -> None:
+        module, sums = self.module_, self.module_.sums
+        if module.baseline.sizes is None:
+            raise ValueError(
+                "This model's file is of format 1, which lacks what partial_fit needs. Fit a new "
+                "model with pretrained= set to that file."
+            )
+        trials, shortness = self._fill_window(self._read(X))
+        labels = locate_labels(read_labels(y, trials, self.classes_), self.classes_)
+        weights = weigh_trials(labels, sample_weight, None) * shortness.trust
+        trials, labels, weights = (trials.select(kept := weights > 0), labels[kept], weights[kept])
+        spectra, mask = module.features.spectrum.transform(trials.data), torch.tensor(trials.mask)
+        labels, weights = torch.tensor(labels), torch.tensor(weights).float()
+        counts = sums.counts + labels.bincount(weights, len(sums.counts))
+        balance = weights * (counts.mean() / counts)[labels]
+        targets = Targets(labels, weights, balance, module.log_prior)
+        update(module, spectra, mask.float(), targets)
+        self._train_more(spectra, mask.float(), targets)
 
     def _read_training(
         self, X: Any, y: Any, groups: Any, sample_weight: Any

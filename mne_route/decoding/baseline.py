@@ -7,8 +7,10 @@ from torch import Tensor, nn
 
 from ..features.feature_set import FeatureSet
 from ..linear.head import ANCHORS
+from ..linear.targets import Targets
 from ..linear.validation import draw_masks
 from ..nn.rates import RateTable
+from .sums import Sums
 
 # Doubt begins this many standard deviations above the calibration's typical size of features.
 _USUAL_SPREADS, _LEAST_SPREAD = 2.5, 0.05
@@ -19,13 +21,13 @@ _LEAST_TRUST = 0.02
 
 
 class Baseline(nn.Module):
-    """Sums over the calibration's features, from which a trial's distance and trust follow.
+    """The size of the calibration's features, from which a trial's distance and trust follow.
 
     Features are zero at the calibration's mean, so their size is a distance from it.
 
     Parameters
     ----------
-    n_classes, n_features : int
+    n_classes : int
     is_known : bool
         False for files of format 1, which hold none of this: they are trusted as they were.
 
@@ -34,20 +36,13 @@ class Baseline(nn.Module):
     sizes : RateTable
         The typical size of the features for each present channel, and the size at which doubt
         begins.
-    class_means : Tensor, shape (n_classes, n_features)
-    counts : Tensor, shape (n_classes,)
-        Trials so far.
     """
 
-    class_means: Tensor
-    counts: Tensor
     uniform: Tensor
 
-    def __init__(self, n_classes: int, n_features: int, is_known: bool) -> None:
+    def __init__(self, n_classes: int, is_known: bool) -> None:
         super().__init__()
         self.sizes = RateTable(ANCHORS, 2) if is_known else None
-        self.register_buffer("class_means", torch.zeros(n_classes, n_features), is_known)
-        self.register_buffer("counts", torch.zeros(n_classes), is_known)
         self.register_buffer("uniform", torch.full((n_classes,), 1 / n_classes), False)
 
     def forward(
@@ -66,13 +61,7 @@ class Baseline(nn.Module):
         if self.sizes is None:
             return size * torch.nan, torch.ones_like(size)
         distance, excess = (size / (inflation * self.sizes(mask))).split(1, 1)
-        return distance, excess.pow(-_STEEPNESS).clamp(_LEAST_TRUST, 1)
-
-    def learn_classes(self, features: Tensor, labels: Tensor) -> None:
-        """Add trials to the classes' means."""
-        self.counts += labels.bincount(minlength=len(self.counts))
-        steps = (features - self.class_means[labels]) / self.counts[labels, None]
-        self.class_means.index_add_(0, labels, steps)
+        return distance, excess.pow(-_STEEPNESS).clamp(_LEAST_TRUST, 1.0)
 
 
 def measure_size(features: Tensor, mask: Tensor | None) -> Tensor:
@@ -88,19 +77,25 @@ def encode(features: FeatureSet, spectra: Tensor, mask: Tensor) -> Tensor:
 
 
 def fit_baseline(
-    baseline: Baseline, features: FeatureSet, spectra: Tensor, mask: Tensor, labels: Tensor
+    baseline: Baseline,
+    sums: Sums,
+    features: FeatureSet,
+    spectra: Tensor,
+    mask: Tensor,
+    targets: Targets,
 ) -> None:
     """Measure the calibration; ``spectra`` has shape (n_crops, n_epochs, n_channels, n_freqs)."""
     assert baseline.sizes is not None
-    n_trials, generator = len(labels), torch.Generator().manual_seed(0)
-    order = torch.randperm(n_trials, generator=generator)
-    each = max(_N_MEASURED // len(baseline.counts), 8)
+    labels, n_trials, generator = targets.labels, len(targets), torch.Generator().manual_seed(0)
+    order, counts = torch.randperm(n_trials, generator=generator), labels.bincount()
+    each = max(_N_MEASURED // len(counts), 8)
     rows = torch.cat([order[labels[order] == label][:each] for label in labels.unique()])
     rows = rows[torch.randperm(len(rows), generator=generator)]
     spectra, mask = spectra[torch.arange(len(rows)) % len(spectra), rows], mask[rows]
     encoded = encode(features, spectra, mask)
-    baseline.learn_classes(encoded, labels[rows])
-    baseline.counts.copy_(labels.bincount())
+    labels, weights = labels[rows], targets.weights[rows]
+    sums.start(encoded, features.shares)
+    sums.add(encoded, labels, weights * (counts / labels.bincount(weights))[labels])
 
     sizes, some = [measure_size(encoded, mask)], torch.arange(_N_MASKED) % len(rows)
     for rate in ANCHORS[1:]:

@@ -10,6 +10,8 @@ from ..gate import Trials
 from ..gate.names import list_names
 
 FAR_TRUST = 0.5
+# At this pace, a running mean of the trust needs four far trials in a row to fall that low.
+TRUST_PACE = 0.2
 
 
 class CalibrationWarning(RuntimeWarning):

@@ -74,6 +74,17 @@ def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, encoded
 
 
+def locate_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Give each label's index among a fitted model's classes, shape (n_epochs,)."""
+    index = {label: place for place, label in enumerate(classes.tolist())}
+    if unknown := [label for label in dict.fromkeys(labels.tolist()) if label not in index]:
+        raise ValueError(
+            f"Label {list_names(unknown)} is none of the model's classes "
+            f"({list_names(classes.tolist())}). To add a class, fit again."
+        )
+    return np.array([index[label] for label in labels.tolist()])
+
+
 def encode_groups(groups: Any, n_epochs: int) -> np.ndarray:
     """Number the groups from 0, shape (n_epochs,); None is one group."""
     if groups is None:

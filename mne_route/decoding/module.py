@@ -12,6 +12,7 @@ from ..nn.inputs import Inputs
 from ..nn.trirouter import TriRouterNet
 from .baseline import Baseline
 from .short_trials import WHOLE, Shortness
+from .sums import Sums
 
 # The names are part of the model files' format.
 _NETWORKS = {"trirouter": TriRouterNet, "dmbedn": DMBEDNNet}
@@ -33,7 +34,8 @@ class DecodingModule(nn.Module):
         The factors on the linear model's logits and on the network's. They are no part of the
         state, so loading a checkpoint from training leaves them alone.
     baseline : bool
-        Whether trials far from the calibration are doubted. Not in files of format 1.
+        Whether the calibration is summarised, to doubt trials far from it and to learn from more.
+        Not in files of format 1.
     """
 
     log_prior: Tensor
@@ -58,7 +60,8 @@ class DecodingModule(nn.Module):
             kind, options = network
             shape = (self.features.spectrum, self.features.n_channels, n_classes)
             self.network = _NETWORKS[kind](*shape, **options)
-        self.baseline = Baseline(n_classes, sum(self.features.sizes), baseline)
+        self.baseline = Baseline(n_classes, baseline)
+        self.sums = Sums(n_classes, self.features.sizes, baseline, linear is not None)
         self.register_buffer("log_prior", torch.zeros(n_classes))
 
     @property

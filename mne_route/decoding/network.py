@@ -11,14 +11,17 @@ from sklearn.utils import check_scalar
 from .. import training
 from ..features.band_power import plan_rhythms
 from ..features.base import Setting
+from ..linear.targets import Targets
 from ..linear.validation import assign_folds
 from ..nn.losses import DecodingLoss
 from ..training.owner import NetOwner
+from ..training.seeding import make_generator
 from .base import Calibration, GatedClassifier
 from .held_out import HeldOut
 from .module import DecodingModule
 from .parameters import check_option
 from .pretrained import inherit_network
+from .updating import frozen_normalisation
 
 _VALIDATION_FOLDS = 5
 # The share of the passes before the held-out trials join the others.
@@ -27,6 +30,8 @@ _WEIGHT_DECAY = 0.05
 # With this many trials, a network is expected to earn half of its greatest weight.
 _HALFWAY_TRIALS, _GREATEST_WEIGHT = 200, 0.75
 _PASSES, _FEWEST_PASSES, _FEWEST_STEPS = 24, 3, 120
+# Of a fit's, for partial_fit. The rate is also in proportion to the new trials' share.
+_MORE_PASSES_SHARE, _MORE_LR_SHARE = 0.2, 0.5
 
 
 class NetworkClassifier(NetOwner, GatedClassifier):
@@ -81,7 +86,9 @@ class NetworkClassifier(NetOwner, GatedClassifier):
         self.bands_ = plan_rhythms(setting.band)
         return super()._configure(setting) | {"network": self._describe_network(setting)}
 
-    def _make_net(self, module: DecodingModule, n_passes: int, lr: float) -> Any:
+    def _make_net(
+        self, module: DecodingModule, n_passes: int, lr: float, plain: bool = False
+    ) -> Any:
         return training.make_net(
             module,
             self._make_loss(),
@@ -90,7 +97,7 @@ class NetworkClassifier(NetOwner, GatedClassifier):
             batch_size=int(self.batch_size),
             optimizer=self.optimizer,
             weight_decay=_WEIGHT_DECAY,
-            callbacks=self.callbacks,
+            callbacks=None if plain else self.callbacks,
             classes=np.arange(len(self.classes_)),
             verbose=self.verbose,
         )
@@ -125,6 +132,24 @@ class NetworkClassifier(NetOwner, GatedClassifier):
             training.run(net, batches(torch.ones_like(spared)), **options)
         self.network_weight_ = module.blend[1] / sum(module.blend)
         self.loss_curve_ = [float(loss) for loss in net.history[:, "train_loss"]]
+
+    def _train_more(self, spectra: torch.Tensor, mask: torch.Tensor, targets: Targets) -> None:
+        module, generator = self.module_, make_generator(self.random_state)
+        counts = targets.labels.bincount(targets.weights, len(self.classes_))
+        # Trials of one class would teach the network to say that class, so they get small steps.
+        n_even = len(counts) * counts.min() + targets.weights.mean().clamp(max=1)
+        lr = (self._default_lr() if self.lr is None else self.lr) * _MORE_LR_SHARE
+        lr *= float(n_even / module.sums.counts.sum())
+        n_passes = math.ceil(_MORE_PASSES_SHARE * (self.n_passes or self._count_passes(len(mask))))
+        n_passes = min(n_passes, len(mask))
+        net, rows = self._make_net(module, n_passes, lr, plain=True), torch.arange(len(mask))
+        batches = training.TrialBatches(
+            spectra[None], mask, targets, rows, generator, *self._masking
+        )
+        with frozen_normalisation(module):
+            training.run(net, batches, generator=generator, device=self.device)
+        self.loss_curve_ = [*self.loss_curve_, *map(float, net.history[:, "train_loss"])]
+        self.net_ = None
 
     def _count_passes(self, n_trials: int) -> int:
         """Spend gradient steps where they pay: beside the linear model, few trials get few."""

@@ -11,13 +11,13 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from .doubts import FAR_TRUST
+from .doubts import FAR_TRUST, TRUST_PACE
 from .drift import Drift, RunningCovariance
 from .module import DecodingModule
 from .offset import OffsetTracker
 from .short_trials import WHOLE, Shortness
 
-_LARGE_DRIFT, _TRUST_PACE = 0.4, 0.2
+_LARGE_DRIFT = 0.4
 # The covariance still learns at this pace during a run, which may be a lasting change.
 _PACE_IN_RUNS = 0.1
 
@@ -26,8 +26,8 @@ class _Frame:
     """What is known about the trials, either as recorded or as remixed."""
 
     def __init__(self, module: DecodingModule) -> None:
-        counts = module.baseline.counts.numpy() + 1.0
-        self.drift = Drift(module.baseline.class_means.numpy())
+        counts = module.sums.counts.numpy() + 1.0
+        self.drift = Drift(module.sums.means.numpy())
         self.tracker = OffsetTracker(counts / counts.sum())
 
 
@@ -104,7 +104,7 @@ class Recentring:
             frame.drift.add(outputs["features"][0].numpy())
         frame.tracker.add(scores, frame.drift.size)
         # Waveforms keep their mean when the channels change, and show it by their size alone.
-        self._trust += _TRUST_PACE * (float(recorded["trust"]) - self._trust)
+        self._trust += TRUST_PACE * (float(recorded["trust"]) - self._trust)
         was_far, has_moved = self._is_far, self._recorded.drift.size > _LARGE_DRIFT
         self._is_far = self._may_remix and (has_moved or self._trust < FAR_TRUST)
         if self._is_far and not was_far:

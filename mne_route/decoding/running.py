@@ -96,7 +96,7 @@ class RunningDecoder:
     def _follow(self, classifier: GatedClassifier) -> Recentring:
         """Give the session's state, which starts again if the model has been trained since."""
         module, before = classifier.module_, self._n_labelled
-        self._n_labelled = float(module.baseline.counts.sum())
+        self._n_labelled = float(module.sums.counts.sum())
         is_stale = self._n_labelled > before + _FEW_LABELLED
         if self._recentring is None or self._recentring.module is not module or is_stale:
             self._recentring = Recentring(module)

@@ -21,6 +21,8 @@ from .steps import check_steps, find_input_layout
 try:
     import onnxscript.optimizer
     from onnx import ModelProto, helper, numpy_helper
+
+    from .inverse import write_inverse
 except ImportError as error:
     raise ImportError(
         'Exporting needs the ONNX extra: pip install ".[onnx]" in the clone.'
@@ -90,6 +92,7 @@ def _trace(graph: Graph, layout: Layout) -> ModelProto:
         output_names=["probabilities" if graph.classifies else "cleaned"],
         dynamic_shapes=[{0: torch.export.Dim("batch")}] * 2,
         opset_version=_OPSET,
+        custom_translation_table={torch.ops.mne_route.invert_correlation.default: write_inverse},
         optimize=False,
         verbose=False,
     )

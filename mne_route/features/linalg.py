@@ -13,25 +13,24 @@ def matrix_power(matrices: Tensor, exponent: float) -> Tensor:
     return (vectors * values.clamp_min(0).pow(exponent)[..., None, :] @ vectors.mT).to(matrices)
 
 
-def invert_by_products(matrices: Tensor, floor: float) -> Tensor:
-    """Invert ``(..., n, n)`` matrices by scaled Newton-Schulz steps, since ONNX has no inverse.
+@torch.library.custom_op("mne_route::invert_correlation", mutates_args=())
+def invert_correlation(matrices: Tensor, floor: float) -> Tensor:
+    """Invert correlation matrices. It is one operation, which the exporter writes out."""
+    return torch.linalg.inv(matrices).contiguous()
 
-    ``floor`` bounds the smallest eigenvalue from below, once the diagonal is scaled to one. The
-    steps are as few as that allows.
+
+invert_correlation.register_fake(lambda matrices, floor: matrices.new_empty(matrices.shape))
+
+
+def invert_by_products(matrices: Tensor, floor: float) -> Tensor:
+    """Invert ``(..., n, n)`` matrices in a way that exports as products: ONNX has no inverse.
+
+    ``floor`` bounds the smallest eigenvalue from below, once the diagonal is scaled to one.
     """
-    size = matrices.shape[-1]
-    identity = torch.eye(size, dtype=matrices.dtype, device=matrices.device)
+    identity = torch.eye(matrices.shape[-1], dtype=matrices.dtype, device=matrices.device)
     scale = (matrices * identity).sum(-1, keepdim=True).rsqrt()
     scale = scale * scale.mT
-    unit = (matrices * scale).reshape(-1, size, size)
-    inverse, low = identity / size + torch.zeros_like(unit), floor / size
-    while low < 1 - 1e-9:
-        # The eigenvalues of unit @ inverse lie between low and 1; this step maps both ends alike.
-        # The cap keeps the top end positive though ONNX rounds the step to single precision.
-        step = min(2 / (1 + low), 1.99)
-        inverse = torch.baddbmm(inverse, inverse, unit @ inverse, beta=2 * step, alpha=-(step**2))
-        low *= step * (2 - step * low)
-    return inverse.view_as(matrices) * scale
+    return invert_correlation(matrices * scale, floor) * scale
 
 
 def inverse_form(matrices: Tensor, sides: Tensor, mask: Tensor | None = None) -> Tensor:

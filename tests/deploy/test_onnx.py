@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import onnx
@@ -17,16 +19,19 @@ import mne_route
 from mne_route import (
     BandRouteDenoiser,
     ChannelDropout,
+    CovarianceClassifier,
     DMBEDNClassifier,
     EpochsToArray,
     LooseElectrodeDetector,
     TriRouterClassifier,
 )
 from mne_route.datasets import simulate_motor_imagery
-from mne_route.deploy import export_onnx
+from mne_route.deploy import export_onnx, faults, inverse
 from mne_route.deploy.real_arithmetic import RealArithmetic
 from mne_route.evaluation import make_csp_lda
-from mne_route.features.linalg import invert_by_products
+from mne_route.gate.railed import find_railed
+
+pytestmark = pytest.mark.filterwarnings("ignore::mne_route.CalibrationWarning")
 
 NAMES = ["Fp1", "FC3", "FC4", "C3", "Cz", "C4", "CP3", "CP4"]
 
@@ -100,6 +105,15 @@ def test_flat_and_nan_channels_are_missing_without_a_mask(pipeline, eeg):
     assert np.isfinite(found[1:]).all()
 
 
+def test_railed_channels_and_far_trials_are_treated_as_by_the_estimator(pipeline, eeg):
+    x = eeg.copy()
+    x[::2, 3] = np.random.default_rng(0).normal(0, 1e-7, x[::2, 3].shape)
+    x[1::4, 5] *= 4
+    expected = pipeline.model.predict_proba(x)
+    np.testing.assert_allclose(pipeline.run(x), expected, atol=1e-3)
+    assert expected[1::4].max() < 0.6
+
+
 def test_the_file_describes_itself_and_not_this_computer(trirouter):
     onnx.checker.check_model(trirouter.path)
     facts = trirouter.facts
@@ -123,7 +137,11 @@ def test_the_denoiser_in_int8(train, eeg, tmp_path, capfd):
     "model",
     [
         DMBEDNClassifier(attention="cbam", fusion="concat", l_freq=1, n_passes=1),
+        DMBEDNClassifier(linear=False, n_passes=1),
         TriRouterClassifier(backbone=DMBEDNClassifier(), n_passes=1),
+        TriRouterClassifier(linear=False, n_passes=1),
+        CovarianceClassifier(paradigm="evoked"),
+        CovarianceClassifier(paradigm="steady-state"),
     ],
 )
 def test_real_arithmetic_serves_the_other_architectures(train, model):
@@ -136,18 +154,35 @@ def test_real_arithmetic_serves_the_other_architectures(train, model):
             )
 
 
+def invert(matrices, floor):
+    """Take the steps that are written into a file, with NumPy for ONNX's operators."""
+    operators = SimpleNamespace(Add=np.add, Sub=np.subtract, Mul=np.multiply, MatMul=np.matmul)
+    operators.Constant = lambda value: value.numpy()
+    with patch.object(inverse, "op", operators):
+        return inverse.write_inverse(matrices, floor)
+
+
 @pytest.mark.parametrize("size", [1, 3, 64])
 def test_products_invert_ill_conditioned_matrices(size):
-    rng = np.random.default_rng(0)
-    mixing = np.linalg.qr(rng.normal(size=(size, size)))[0] * np.logspace(-3, 3, size)[:, None]
-    matrix = torch.tensor(mixing * np.logspace(0, -6, size) @ mixing.T)
-    found, expected = invert_by_products(matrix, 1e-6), torch.linalg.inv(matrix)
-    torch.testing.assert_close(found, expected, rtol=1e-4, atol=0)
+    mixing = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))[0]
+    matrix = mixing * np.logspace(0, -6, size) @ mixing.T
+    matrix /= np.sqrt(np.outer(matrix.diagonal(), matrix.diagonal()))
+    np.testing.assert_allclose(invert(matrix, 1e-6), np.linalg.inv(matrix), rtol=1e-4)
 
 
-def test_no_eigenvalue_tips_the_steps_over_in_single_precision():
-    matrices = torch.eye(2) + torch.linspace(0, 0.9, 20_000)[:, None, None] * (1 - torch.eye(2))
-    assert (invert_by_products(matrices, 1e-8) @ matrices - torch.eye(2)).abs().max() < 1e-3
+def test_no_eigenvalue_tips_the_steps_over():
+    matrices = np.eye(2) + np.linspace(0, 0.9, 20_000)[:, None, None] * (1 - np.eye(2))
+    assert abs(invert(matrices, 1e-8) @ matrices - np.eye(2)).max() < 1e-6
+
+
+@given(st.integers(0, 1000), st.integers(0, 7), st.booleans(), st.floats(0.002, 0.1))
+def test_the_graph_finds_the_railed_channels_that_the_estimators_do(eeg, seed, count, alike, size):
+    rng, x = np.random.default_rng(seed), eeg[:6].copy()
+    noise = rng.normal(0, size * 1e-5, (len(x), 1 if alike else count, x.shape[2]))
+    x[:, rng.permutation(len(NAMES))[:count]] = noise
+    present = rng.random(x.shape[:2]) > 0.2
+    found = faults.find_railed(torch.tensor(x).float(), torch.tensor(present), 160.0)
+    np.testing.assert_array_equal(found, find_railed(x, present, 160.0))
 
 
 def test_refusals_leave_an_existing_file(train, tmp_path):

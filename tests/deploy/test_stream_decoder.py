@@ -13,11 +13,13 @@ from sklearn.svm import SVC
 
 from mne_route import (
     BandRouteDenoiser,
+    CovarianceClassifier,
     DMBEDNClassifier,
     EpochsToArray,
     LogBandpower,
     LooseElectrodeDetector,
     TriRouterClassifier,
+    replay,
 )
 from mne_route.datasets import simulate_motor_imagery
 from mne_route.deploy import StreamingDecoder, StreamingDetector
@@ -71,18 +73,43 @@ def problems(decisions):
     [
         lambda: DMBEDNClassifier(random_state=0),
         lambda: make_pipeline(LooseElectrodeDetector(), BandRouteDenoiser(), TriRouterClassifier()),
-        lambda: make_pipeline(EpochsToArray(tmin=0.5), "passthrough", TriRouterClassifier()),
+        lambda: make_pipeline(EpochsToArray(tmin=0.5), "passthrough", CovarianceClassifier()),
+        lambda: TriRouterClassifier(linear=False, n_passes=2),
+        lambda: TriRouterClassifier(backbone=DMBEDNClassifier(), n_passes=1),
         lambda: GridSearchCV(make_csp_lda(), {"epochstoarray__l_freq": [8]}, cv=2),
     ],
 )
 def test_cued_decisions_are_the_offline_ones(train, trials, signal, make):
     model = make().fit(train, train.events[:, 2])
-    decoder = StreamingDecoder(model)
+    decoder = StreamingDecoder(model, recentre=False)
     decisions = cued(decoder, signal)
     np.testing.assert_allclose(probabilities(decisions), model.predict_proba(trials), atol=1e-4)
     assert [decision.label for decision in decisions] == model.predict(trials).tolist()
     assert decoder.delay == trials.tmax
     np.testing.assert_allclose([d.time - d.cue for d in decisions], decoder.delay)
+    if not isinstance(model, GridSearchCV):
+        running = probabilities(cued(StreamingDecoder(model), signal))
+        np.testing.assert_allclose(running, replay(model, trials), atol=1e-4)
+
+
+def test_a_stream_recovers_from_a_change_of_gain_until_it_is_reset(model):
+    trials = simulate(30, 2).apply_function(lambda x: 3 * x, picks=["C3", "CP3"])
+    signal, cues = np.hstack(trials.get_data()), np.arange(30) * 2.0
+    decoder = StreamingDecoder(model, step=0.5)
+    decisions = cued(decoder, signal, cues=cues)
+    after_cues = [d for d in decisions if d.cue is not None]
+    np.testing.assert_allclose(probabilities(after_cues), replay(model, trials), atol=1e-4)
+    assert np.mean([d.label for d in after_cues[10:]] == trials.events[10:, 2]) > 0.85
+    distances = [d.distance for d in decisions if d.cue is None]
+    assert min(distances[:4]) > 1.5
+    assert np.median(distances[-40:]) < 1.2
+    decoder.reset()
+    assert decoder.push(signal[:, :320])[0].distance == distances[0]
+
+
+def test_a_railed_channel_is_named(model, signal):
+    signal[4] = np.random.default_rng(0).normal(0, 2e-7, signal.shape[1])
+    assert {d.missing for d in cued(StreamingDecoder(model, detect=False), signal)} == {("C4",)}
 
 
 def test_the_offline_band_pass_is_rebuilt(train, trials, signal):
@@ -133,11 +160,14 @@ def test_a_stream_is_matched_by_name_and_rate(model, trials):
     other.info["bads"] = ["EEG PZ-REF"]
     decisions = cued(StreamingDecoder(model, other.info), np.hstack(other.get_data()))
     assert {decision.missing for decision in decisions} == {("FC3", "Pz")}
-    np.testing.assert_allclose(probabilities(decisions), model.predict_proba(other), atol=1e-4)
+    np.testing.assert_allclose(probabilities(decisions), replay(model, other), atol=1e-4)
 
 
 def test_cues_now_late_and_out_of_reach(model, trials, signal):
-    decoder, times = StreamingDecoder(model), 5000 + np.arange(signal.shape[1]) / SFREQ
+    decoder, times = (
+        StreamingDecoder(model, recentre=False),
+        5000 + np.arange(signal.shape[1]) / SFREQ,
+    )
     decoder.push(signal[:, :320], times[:320])
     decoder.cue()
     now = decoder.push(signal[:, 320:], times[320:])
@@ -149,7 +179,7 @@ def test_cues_now_late_and_out_of_reach(model, trials, signal):
 
 def test_a_loose_electrode_goes_missing_and_returns(model, trials, signal):
     signal[2, 700:900] += np.random.default_rng(0).normal(0, 3e-4, 200)
-    decoder = StreamingDecoder(model)
+    decoder = StreamingDecoder(model, recentre=False)
     decisions = cued(decoder, signal[:, :800])
     assert decoder.missing == ["C3"]
     decisions += decoder.push(signal[:, 800:])
@@ -186,7 +216,7 @@ def test_gaps_are_reported_and_jitter_is_not(model, trials, signal):
     times = np.arange(signal.shape[1]) / SFREQ
     times += np.random.default_rng(0).uniform(-2e-3, 2e-3, len(times))
     kept = np.r_[:400, 408:1200, 1700 : len(times)]
-    decisions = cued(StreamingDecoder(model), signal[:, kept], times[kept])
+    decisions = cued(StreamingDecoder(model, recentre=False), signal[:, kept], times[kept])
     assert problems(decisions) == dict.fromkeys([1, 3, 4, 5], "gap")
     expected = model.predict_proba(trials)[6:]
     np.testing.assert_allclose(probabilities(decisions[6:]), expected, atol=1e-4)
@@ -219,11 +249,12 @@ def test_a_wrong_unit_is_an_error_but_a_passing_surge_is_survived(model, signal)
 
 def test_the_state_does_not_grow(model, signal):
     decoder, sizes = StreamingDecoder(model, step=5), []
-    for _ in range(6):
-        decoder.cue()
+    for second in range(0, 160, 20):
+        for cue in CUES[::2]:
+            decoder.cue(second + cue)
         decoder.push(signal)
         sizes.append(len(pickle.dumps(decoder)))
-    assert sizes[-1] - sizes[1] < 100
+    assert sizes[-1] - sizes[4] < 100
 
 
 def test_refusals(model, train, signal):
