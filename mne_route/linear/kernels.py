@@ -8,6 +8,7 @@ from torch import Tensor
 # Prior weights, beside the parts' total of 1.
 _DRIFT_SHARE, _NOISE_SHARE = 3.0, 0.5
 _DRIFT_TRIALS = 8
+_CLUSTERED = 2.0
 # From this many trials, a log weight may stray by 1 from its prior; from fewer, by less.
 _TRUSTED_TRIALS = 500
 _MINOR_SHARE, _SURPRISE_NATS = 0.15, 3.0
@@ -33,8 +34,13 @@ def drift_kernel(rows: Tensor, labels: Tensor) -> Tensor:
     changes = (labels.diff() != 0).float().mean()
     by_chance = 1 - (labels.bincount() / len(labels)).square().sum()
     # The clamp keeps far pairs from becoming denormal numbers, which are slow.
-    distance = ((rows[:, None] - rows).abs() / _DRIFT_TRIALS).clamp_max(30)
-    return torch.exp(-distance) * (changes > by_chance / 2)
+    kernel = torch.exp(-((rows[:, None] - rows).abs() / _DRIFT_TRIALS).clamp_max(30))
+    # A permutation test of whether neighbours share a class, in its normal approximation.
+    first, second = torch.triu_indices(len(rows), len(rows), 1)
+    same = (labels[rows][first] == labels[rows][second]).float()
+    pairs = torch.stack([kernel[first, second], same])
+    clustering = torch.corrcoef(pairs)[0, 1] * math.sqrt(len(same))
+    return kernel * (changes > by_chance / 2) * (clustering > _CLUSTERED)
 
 
 def weigh_kernels(kernels: Tensor, noise: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
