@@ -8,39 +8,37 @@ from torch import Tensor
 # Prior weights, beside the parts' total of 1.
 _DRIFT_SHARE, _NOISE_SHARE = 3.0, 0.5
 _DRIFT_TRIALS = 8
-_CLUSTERED = 2.0
 # From this many trials, a log weight may stray by 1 from its prior; from fewer, by less.
 _TRUSTED_TRIALS = 500
 _MINOR_SHARE, _SURPRISE_NATS = 0.15, 3.0
 
 
-def drift_kernel(rows: Tensor, labels: Tensor) -> Tensor:
-    """Let closeness in time explain what labels it can, so that the features get no credit for it.
+def come_in_runs(labels: Tensor) -> bool:
+    """Tell whether trials that are close in time share their class more often than by chance.
 
     Where each run holds only some of the classes, the slow drift of EEG predicts the labels in
-    training and fails afterwards. Trials that are sorted by class are left alone: there, time
-    would explain everything.
-
-    Parameters
-    ----------
-    rows : Tensor, shape (n_rows,)
-        Places in the order of the trials.
-    labels : Tensor, shape (n_epochs,)
-
-    Returns
-    -------
-    kernel : Tensor, shape (n_rows, n_rows)
+    training and fails afterwards. Trials that are sorted by class do not count: there, time would
+    explain everything.
     """
-    changes = (labels.diff() != 0).float().mean()
-    by_chance = 1 - (labels.bincount() / len(labels)).square().sum()
+    chance = (labels.bincount() / len(labels)).square().sum()
+    lags = torch.arange(1, min(len(labels), 4 * _DRIFT_TRIALS))
+    n_same = torch.stack([(labels[lag:] == labels[:-lag]).sum() for lag in lags.tolist()])
+    n_pairs, closeness = len(labels) - lags, torch.exp(-lags / _DRIFT_TRIALS)
+    if 1 - n_same[0] / n_pairs[0] <= (1 - chance) / 2:
+        return False
+    # Drawn without replacement, two trials agree a little less often than the shares say.
+    agree = (chance * len(labels) - 1) / (len(labels) - 1)
+    excess = closeness @ (n_same - agree * n_pairs)
+    return bool(excess > 2 * (agree * (1 - agree) * closeness.square() @ n_pairs.float()).sqrt())
+
+
+def drift_kernel(rows: Tensor) -> Tensor:
+    """Let closeness in time explain what labels it can, so that the features get no credit for it.
+
+    ``rows`` are places in the order of the trials. Shape (n_rows, n_rows).
+    """
     # The clamp keeps far pairs from becoming denormal numbers, which are slow.
-    kernel = torch.exp(-((rows[:, None] - rows).abs() / _DRIFT_TRIALS).clamp_max(30))
-    # A permutation test of whether neighbours share a class, in its normal approximation.
-    first, second = torch.triu_indices(len(rows), len(rows), 1)
-    same = (labels[rows][first] == labels[rows][second]).float()
-    pairs = torch.stack([kernel[first, second], same])
-    clustering = torch.corrcoef(pairs)[0, 1] * math.sqrt(len(same))
-    return kernel * (changes > by_chance / 2) * (clustering > _CLUSTERED)
+    return torch.exp(-((rows[:, None] - rows).abs() / _DRIFT_TRIALS).clamp_max(30))
 
 
 def weigh_kernels(kernels: Tensor, noise: Tensor, targets: Tensor, shares: Tensor) -> Tensor:

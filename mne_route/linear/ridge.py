@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..features.feature_set import FeatureSet
 from ..features.scalp import Scalp
-from .kernels import drift_kernel, weigh_kernels
+from .kernels import come_in_runs, drift_kernel, weigh_kernels
 from .targets import Targets
 
 # Larger sets are solved in shards and averaged, which keeps time linear in the trials.
@@ -42,11 +42,12 @@ def solve_ridge(
     order = torch.randperm(len(targets), generator=generator)
     shards = order.tensor_split(math.ceil(len(targets) / _SHARD_TRIALS))
     weights, gains = torch.zeros(len(seen), targets.n_classes, encoded.shape[1]), None
+    drifts = come_in_runs(targets.labels)
     for rows in shards:
         shard, wanted = encoded[rows], targets.contrasts[rows].double()
         terms = list(_list_terms(shard, features, scalp))
         parts = [basis @ shard[:, columns].T for columns, basis, _ in terms]
-        kernels = torch.stack([*parts, drift_kernel(rows, targets.labels)]).double()
+        kernels = torch.stack([*parts, drifts * drift_kernel(rows)]).double()
         noise = torch.diag(1 / targets.balance[rows]).double()
         if gains is None:
             shares = torch.tensor([share for *_, share in terms])
