@@ -11,7 +11,7 @@ _MOST_TRIALS_A_CLASS, _MOST_SAMPLES = 64, 2**23
 _NOISE_HZ, _LOADING = 3.0, 1e-3
 _N_SOURCES, _OVERSAMPLING = 3, 16
 # Over the logarithm of the number of frequencies searched.
-_MARGIN_NATS = 3.0
+_MARGIN_NATS = 4.0
 
 
 def find_flicker(
@@ -207,8 +207,10 @@ def _weigh_frequencies(
     shared = np.array([np.median(np.delete(ratio, k, 0), 0) for k in range(len(counts))])
     evidence = _excess(ratio / shared.clip(1), counts * dof)
     # A response that is locked to the onset stands out sooner, in the mean of the trials.
-    contrast = (abs(mean - mean.mean(0)) ** 2).sum(1) * counts * len(counts) / n_others
-    scatter = (power - (abs(mean) ** 2).sum(1)) * counts / (counts - 1).clip(1)
+    locked_power = (abs(mean) ** 2).sum(1)
+    contrast = (abs(mean - mean.mean(0)) ** 2).sum(1) * len(counts) / n_others
+    contrast = counts * np.minimum(contrast, locked_power)
+    scatter = (power - locked_power) * counts / (counts - 1).clip(1)
     locked = _excess(contrast / np.maximum(around, np.median(scatter, 0)), dof)
     evidence = np.maximum(evidence, locked)
 

@@ -191,4 +191,4 @@ def _extend(
             near.append(len(freqs))
             freqs.append(freq)
         columns.append(near[0] if near else None)
-    return {"freqs": freqs, "columns": columns, "clear": clear.tolist()}
+    return {"freqs": freqs, "columns": columns, "clear": [c is not None for c in columns]}
