@@ -18,8 +18,9 @@ from .held_out import HeldOut
 from .network import NetworkClassifier
 from .parameters import check_option, check_subset
 
-_MAX_WINDOWS, _LR, _DROPOUT = 9, 0.01, 0.25
-_TEMPORAL = {"n_kernels": 1, "lags": (-0.2, 0.2), "n_taps": None, "n_steps": 12, "reach": 1}
+_MAX_WINDOWS = 9
+_POOLING = {"n_steps": 12, "steady": True, "dropout": 0.25}
+_KERNELS = {"n_kernels": 1, "lags": (-0.2, 0.2), "n_taps": None}
 
 
 @fill_doc
@@ -70,7 +71,7 @@ class DMBEDNClassifier(NetworkClassifier):
            preliminary clinical validation", Frontiers in Neuroscience.
     """
 
-    _masking = (0.25, False)
+    _masking = (0.4, False)
 
     def __init__(
         self,
@@ -80,7 +81,7 @@ class DMBEDNClassifier(NetworkClassifier):
         paradigm: str = "rhythm",
         linear: bool = True,
         branches: Sequence[str] = BRANCHES,
-        width: int = 24,
+        width: int = 16,
         n_sources: int = 4,
         n_layers: int = 2,
         n_gabors: int = 8,
@@ -178,8 +179,15 @@ class DMBEDNClassifier(NetworkClassifier):
     def _options(self, n_classes: int) -> dict[str, Any]:
         branches = check_subset("branches", self.branches, BRANCHES)
         n_sources = int(self.n_sources)
-        gabor = {"n_sources": n_sources, "n_filters": int(self.n_gabors), "n_steps": 4}
-        temporal = _TEMPORAL | {"n_layers": int(self.n_layers), "n_locked": n_sources}
+        sizes: dict[str, dict[str, Any]] = {
+            "temporal": _KERNELS | {"n_layers": int(self.n_layers), "n_locked": n_sources},
+            "time_frequency": {
+                "n_sources": n_sources,
+                "n_filters": int(self.n_gabors),
+                "profile": True,
+            },
+            "rhythm": {"n_sources": n_sources},
+        }
         return {
             "branches": branches,
             "width": int(self.width),
@@ -189,8 +197,7 @@ class DMBEDNClassifier(NetworkClassifier):
             "band_attention": bool(self.band_attention),
             "fusion": self.fusion,
             "fixed_weights": [float(self.fixed_weights[BRANCHES.index(b)]) for b in branches],
-            "sizes": dict(zip(BRANCHES, (temporal, gabor, {"n_sources": n_sources}), strict=True)),
-            "dropout": _DROPOUT,
+            "sizes": {name: size | {"pooling": _POOLING} for name, size in sizes.items()},
             "n_scores": n_classes,
         }
 
@@ -198,9 +205,6 @@ class DMBEDNClassifier(NetworkClassifier):
         options = self._options(len(self.classes_))
         self.branches_ = options["branches"]
         return "dmbedn", {"rhythms": self.bands_, "options": options}
-
-    def _default_lr(self) -> float:
-        return _LR
 
     def _calibrate(self, held_out: HeldOut) -> None:
         def log_factor(rate: float) -> torch.Tensor:

@@ -49,11 +49,19 @@ class HeldOut:
         names = parts[0].keys() & {"raw", "scores", "shares"}
         return {name: torch.cat([part[name] for part in parts]) for name in names}
 
-    def weigh_network(self, linear: LinearFit, expected: float) -> tuple[float, float]:
+    def weigh_network(
+        self, linear: LinearFit, expected: float
+    ) -> tuple[tuple[float, float], float]:
         """Find the factors on the linear model's logits and on the network's.
 
         The network's share and the overall scale are posterior means. The prior on the share is
         a beta distribution around ``expected``, so a few lucky trials cannot decide it.
+
+        Returns
+        -------
+        blend : tuple of float
+        weight : float
+            The network's share in the spread of intact trials' logits.
         """
         assert self.module.linear is not None
         draws = [self.draw(0.0), self.draw(None)]
@@ -67,12 +75,17 @@ class HeldOut:
         log_posterior += (_FIRMNESS * (1 - expected) - 1) * (1 - share).log()
         gain = _LOG_SCALE_MEAN * 4 * share * (1 - share)
         log_posterior -= 0.5 * ((log_scale - gain) / _LOG_SCALE_WIDTH) ** 2
+        spreads = []
         for rows, mask in draws:
             scores = self.data.trials.encode(rows, mask) @ linear.weight_without_spared.T
             logits = (scores * self.module.linear.confidence(mask))[:, None]
-            proba = combine(logits, self.ask_network(rows, mask), blend, targets.log_prior)[0]
+            outputs = self.ask_network(rows, mask)
+            spreads.append([float(part.std(-1).mean()) for part in (logits, outputs["scores"])])
+            proba = combine(logits, outputs, blend, targets.log_prior)[0]
             log_proba = proba.clamp_min(1e-12).log().permute(1, 2, 0)
             log_posterior += log_likelihood(log_proba, targets, rows) / len(draws)
         posterior = log_posterior.softmax(0)
         mean_share, scale = float(posterior @ share), float((posterior @ log_scale).exp())
-        return (1 - mean_share) * scale, mean_share * scale
+        factors = (1 - mean_share) * scale, mean_share * scale
+        says = [factor * spread for factor, spread in zip(factors, spreads[0], strict=True)]
+        return factors, says[1] / max(sum(says), 1e-12)

@@ -26,10 +26,14 @@ from .updating import frozen_normalisation
 _VALIDATION_FOLDS = 5
 # The share of the passes before the held-out trials join the others.
 _HELD_OUT_SHARE = 0.6
-_WEIGHT_DECAY = 0.05
+_LR, _WEIGHT_DECAY = 0.02, 0.05
+# Layers with many weights learn a calibration by heart unless they take smaller steps.
+_SLOW_LAYERS = ("*.causal.*", "*.attention.*", "*.fusion_*", "*.over_time")
+_SLOW_SHARE = 0.15
 # With this many trials, a network is expected to earn half of its greatest weight.
 _HALFWAY_TRIALS, _GREATEST_WEIGHT = 200, 0.75
-_PASSES, _FEWEST_PASSES, _FEWEST_STEPS = 24, 3, 120
+_PASSES, _FEWEST_PASSES, _FEWEST_STEPS = 16, 3, 120
+_FULL_TRIALS = 240
 # Of a fit's, for partial_fit. The rate is also in proportion to the new trials' share.
 _MORE_PASSES_SHARE, _MORE_LR_SHARE = 0.2, 0.5
 
@@ -54,7 +58,7 @@ class NetworkClassifier(NetOwner, GatedClassifier):
         raise NotImplementedError
 
     def _default_lr(self) -> float:
-        raise NotImplementedError
+        return _LR
 
     def _make_loss(self) -> DecodingLoss:
         return DecodingLoss()
@@ -97,6 +101,7 @@ class NetworkClassifier(NetOwner, GatedClassifier):
             batch_size=int(self.batch_size),
             optimizer=self.optimizer,
             weight_decay=_WEIGHT_DECAY,
+            slow=(_SLOW_LAYERS, _SLOW_SHARE),
             callbacks=None if plain else self.callbacks,
             classes=np.arange(len(self.classes_)),
             verbose=self.verbose,
@@ -107,7 +112,9 @@ class NetworkClassifier(NetOwner, GatedClassifier):
 
     def _train(self, module: DecodingModule, data: Calibration) -> None:
         assert module.network is not None
-        spared = assign_folds(data.targets.labels.numpy(), data.groups, _VALIDATION_FOLDS) == 0
+        labels = data.targets.labels
+        fold = assign_folds(labels.numpy(), data.groups, _VALIDATION_FOLDS)
+        spared = fold == fold.max()
         linear = self._fit_linear(module, data, spared) if self.linear else None
         held_out = HeldOut(module, data, data.trials.pooled_spectra(), torch.where(spared)[0])
         self._start(held_out)
@@ -115,8 +122,17 @@ class NetworkClassifier(NetOwner, GatedClassifier):
         if data.source is not None and linear is None and data.source.module_.network is None:
             raise ValueError("pretrained holds no network, so linear=False could use none of it.")
 
-        def batches(rows: torch.Tensor) -> Any:
-            arguments = (held_out.spectra, data.trials.mask, data.targets, torch.where(rows)[0])
+        weights = data.targets.balance * training.weigh_by_recency(labels.numpy(), data.groups)
+
+        def batches(chosen: torch.Tensor) -> Any:
+            rows = torch.where(chosen)[0]
+            arguments = (
+                held_out.spectra,
+                data.trials.mask,
+                labels,
+                weights / weights[rows].mean(),
+                rows,
+            )
             return training.TrialBatches(*arguments, data.generator, *self._masking)
 
         expected = _expect_weight(len(spared), data.source if tuned else None)
@@ -127,10 +143,11 @@ class NetworkClassifier(NetOwner, GatedClassifier):
         n_first = n_passes if self.callbacks else math.ceil(_HELD_OUT_SHARE * n_passes)
         training.run(net, batches(~spared), batches(spared), n_passes=n_first, **options)
         self._calibrate(held_out)
-        module.blend = (0.0, 1.0) if linear is None else held_out.weigh_network(linear, expected)
+        module.blend, self.network_weight_ = (0.0, 1.0), 1.0
+        if linear is not None:
+            module.blend, self.network_weight_ = held_out.weigh_network(linear, expected)
         if n_first < n_passes:
             training.run(net, batches(torch.ones_like(spared)), **options)
-        self.network_weight_ = module.blend[1] / sum(module.blend)
         self.loss_curve_ = [float(loss) for loss in net.history[:, "train_loss"]]
 
     def _train_more(self, spectra: torch.Tensor, mask: torch.Tensor, targets: Targets) -> None:
@@ -144,7 +161,7 @@ class NetworkClassifier(NetOwner, GatedClassifier):
         n_passes = min(n_passes, len(mask))
         net, rows = self._make_net(module, n_passes, lr, plain=True), torch.arange(len(mask))
         batches = training.TrialBatches(
-            spectra[None], mask, targets, rows, generator, *self._masking
+            spectra[None], mask, targets.labels, targets.balance, rows, generator, *self._masking
         )
         with frozen_normalisation(module):
             training.run(net, batches, generator=generator, device=self.device)
@@ -156,7 +173,7 @@ class NetworkClassifier(NetOwner, GatedClassifier):
         full = max(_PASSES, math.ceil(_FEWEST_STEPS / math.ceil(n_trials / self.batch_size)))
         if not self.linear:
             return full
-        return max(_FEWEST_PASSES, round(_PASSES * min(1, (n_trials / 250) ** 2)))
+        return max(_FEWEST_PASSES, round(_PASSES * min(1, (n_trials / _FULL_TRIALS) ** 2)))
 
 
 def _expect_weight(n_trials: int, source: Any) -> float:

@@ -20,8 +20,8 @@ from .network import NetworkClassifier
 from .parameters import check_option, check_subset
 from .routing import ROUTINGS, calibrate
 
-_SHALLOW = {"n_sources": 24, "n_locked": 4, "n_steps": 12, "kernel_seconds": 0.4, "dropout": 0.25}
-_LR, _BACKBONE_LR, _BACKBONE_PASSES = 0.02, 0.005, 60
+_SHALLOW = {"n_sources": 16, "n_locked": 4, "n_steps": 12, "kernel_seconds": 0.4, "dropout": 0.25}
+_BACKBONE_LR, _BACKBONE_PASSES = 0.005, 60
 
 
 @fill_doc
@@ -189,7 +189,7 @@ class TriRouterClassifier(NetworkClassifier):
         return "trirouter", options | {"backbone": self.backbone}
 
     def _default_lr(self) -> float:
-        return _LR if self.backbone is None else _BACKBONE_LR
+        return _BACKBONE_LR if isinstance(self.backbone, nn.Module) else super()._default_lr()
 
     def _count_passes(self, n_trials: int) -> int:
         return super()._count_passes(n_trials) if self.backbone is None else _BACKBONE_PASSES

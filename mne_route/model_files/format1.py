@@ -11,15 +11,22 @@ import numpy as np
 State = dict[str, np.ndarray]
 
 _WIDTH = 16
-_TEMPORAL = {"n_kernels": 2, "lags": (0.0, 0.2), "n_taps": 16, "n_steps": 12, "reach": 0}
+_POOLING = {"steady": False, "dropout": 0.0}
+_TEMPORAL = {"n_kernels": 2, "lags": (0.0, 0.2), "n_taps": 16, "n_layers": 2, "n_locked": 0}
+_GABOR = {"n_sources": 4, "n_filters": 8, "profile": False}
 _DMBEDN = {
     "width": _WIDTH,
-    "dropout": 0.3,
     "sizes": {
-        "temporal": _TEMPORAL | {"n_layers": 2, "n_locked": 0},
-        "time_frequency": {"n_sources": 4, "n_filters": 8, "n_steps": 4},
-        "rhythm": {"n_sources": 4},
+        "temporal": _TEMPORAL | {"pooling": _POOLING | {"n_steps": 12}},
+        "time_frequency": _GABOR | {"pooling": _POOLING | {"n_steps": 4}},
+        "rhythm": {"n_sources": 4, "pooling": _POOLING | {"n_steps": 1}},
     },
+}
+_ENCODER_NAMES = {
+    "encoder.gate_": "encoder.fusion_",
+    ".temporal.kernels": ".temporal.convolution.kernels",
+    ".temporal.network.": ".temporal.causal.",
+    ".norm.": ".power.norm.",
 }
 
 
@@ -125,8 +132,10 @@ def _upgrade_dmbedn(
 
 
 def _upgrade_encoder(state: State) -> State:
-    kernels = ("temporal.kernels", "temporal.convolution.kernels")
-    return {key.replace("gate_", "fusion_").replace(*kernels): v for key, v in state.items()}
+    for old, new in _ENCODER_NAMES.items():
+        state = {key.replace(old, new): value for key, value in state.items()}
+    rhythms = [key.removesuffix("embed") for key in state if key.endswith("rhythm.embed")]
+    return state | {f"{branch}profile.weight": np.ones(1, np.float32) for branch in rhythms}
 
 
 def _rename(state: State, old: str, new: str) -> State:

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from .convolutions import (
-    LogPower,
     MatchedFilters,
     TemporalConvolution,
     as_complex,
     find_coverage,
     spatial_filters,
 )
+from .pooling import PowerCourse, Profile
 
 
 class ShallowBackbone(nn.Module):
@@ -33,7 +33,6 @@ class ShallowBackbone(nn.Module):
 
     # Keeps the first steps of training from saturating the scores.
     _SCALE = 0.5
-    GAMMA = 1.0
 
     def __init__(
         self,
@@ -53,24 +52,28 @@ class ShallowBackbone(nn.Module):
         self.spatial = spatial_filters(n_paths, n_sources + n_locked, n_channels)
         lags = (-kernel_seconds / 2, kernel_seconds / 2)
         self.temporal = TemporalConvolution(freqs, (n_paths, n_sources), lags)
-        self.power = LogPower(n_steps, reach=1)
-        self.norm = nn.BatchNorm1d(n_paths * n_sources * n_steps, momentum=0.2, affine=False)
-        self.dropout = nn.Dropout(dropout)
-        self.profile = nn.Parameter(torch.ones(n_paths, 1, n_steps))
+        self.power = PowerCourse(n_paths * n_sources, n_steps, True, dropout)
+        self.profile = Profile(n_paths, 1, n_steps)
         self.locked = MatchedFilters(n_paths, n_locked, len(freqs), n_steps, n_classes)
 
-    def forward(self, whitened: Tensor, projector: Tensor | None, aware: Tensor) -> Tensor:
-        """Map ``(batch, n_paths or 1, n_channels, 2 * n_freqs)`` to (batch, n_paths, n_outputs)."""
+    def forward(self, whitened: Tensor, projector: Tensor | None, told: Tensor) -> Tensor:
+        """Give each path's features.
+
+        Parameters
+        ----------
+        whitened : Tensor, shape (batch, n_paths or 1, n_channels, 2 * n_freqs)
+        projector : Tensor, shape (batch, n_channels, n_channels) | None
+        told : Tensor, shape (n_paths, 1, 1)
+            1 for a path that is told what is missing, 0 for one that takes trials as complete.
+
+        Returns
+        -------
+        features : Tensor, shape (batch, n_paths, n_outputs)
+        """
         sources, locked = as_complex(self.spatial @ whitened).split(self.sizes, 2)
-        course = self.power(self.temporal(sources))
+        coverage = None
         if projector is not None:
-            filters = self.spatial[:, : self.sizes[0]]
-            coverage = find_coverage(filters.flatten(0, 1), projector).unflatten(
-                1, filters.shape[:2]
-            )
-            coverage = coverage[..., None] ** aware[:, None, None]
-            course = course - coverage.log()
-        course = self.dropout(self.norm(course.flatten(1))).view_as(course)
-        if projector is not None:
-            course = course * coverage**self.GAMMA
-        return torch.cat([(course * self.profile).mean(-1) * self._SCALE, self.locked(locked)], -1)
+            coverage = find_coverage(self.spatial[:, : self.sizes[0]].flatten(0, 1), projector)
+            coverage = 1 + told * (coverage.unflatten(1, (-1, self.sizes[0])) - 1)
+        power = self.profile(self.power(self.temporal(sources), coverage))
+        return torch.cat([power * self._SCALE, self.locked(locked)], -1)

@@ -1,4 +1,4 @@
-"""Convolution and pooling in time, computed from spectra.
+"""Convolutions in time, computed from spectra.
 
 Channels are mixed first and a kernel acts as a product in frequency, which gives the result of a
 spatio-temporal convolution for about a tenth of the work.
@@ -40,10 +40,10 @@ def spatial_filters(*shape: int) -> nn.Parameter:
 def find_coverage(filters: Tensor, projector: Tensor) -> Tensor:
     """Give the share of each spatial filter's power that the present channels carry.
 
-    ``filters`` is ``(n_sources, n_channels)``, and the result (batch, n_sources).
+    ``filters`` is ``(n_sources, n_channels)``, and the result (batch, n_sources, 1).
     """
     unit = nn.functional.normalize(filters, dim=-1)
-    return (unit @ projector * unit).sum(-1).clamp_min(1e-3)
+    return (unit @ projector * unit).sum(-1, keepdim=True).clamp_min(1e-3)
 
 
 class TemporalConvolution(nn.Module):
@@ -81,30 +81,6 @@ class TemporalConvolution(nn.Module):
         return sources * as_complex(self.kernels @ self.basis)
 
 
-class LogPower(nn.Module):
-    """Square, average and take the logarithm, in steps over the trial.
-
-    Parameters
-    ----------
-    n_steps : int
-    reach : int
-        How many neighbouring steps on either side each average takes in.
-    """
-
-    pooling: Tensor
-
-    def __init__(self, n_steps: int, reach: int = 0) -> None:
-        super().__init__()
-        self.n_steps, steps = n_steps, torch.arange(n_steps)
-        near = ((steps[:, None] - steps).abs() <= reach).float()
-        self.register_buffer("pooling", near / near.sum(0), persistent=False)
-
-    def forward(self, spectra: Tensor) -> Tensor:
-        """Map complex ``(..., n_freqs)`` to ``(..., n_steps)``."""
-        signal = in_steps(spectra, self.n_steps)
-        return ((signal * signal).mean(-1) @ self.pooling + 1e-6).log()
-
-
 class MatchedFilters(nn.Module):
     """Kernels as long as the trial, for responses whose phase is locked to the cue.
 
@@ -117,7 +93,8 @@ class MatchedFilters(nn.Module):
     """
 
     # Keeps the many weights' steps small beside those of the other layers.
-    _SCALE, _RIDGE = 0.02, 0.01
+    _SCALE = 0.02
+    _RIDGE, _LASSO = 0.01, 0.003
 
     def __init__(
         self, n_groups: int, n_sources: int, n_freqs: int, n_steps: int, n_outputs: int
@@ -128,8 +105,8 @@ class MatchedFilters(nn.Module):
         self.envelope = nn.Parameter(torch.ones(n_groups, 1, n_steps, 1))
 
     def penalty(self) -> Tensor:
-        """Give the ridge on the kernels, which would otherwise learn the trials by heart."""
-        return self._RIDGE * self.kernels.square().sum()
+        """Favour small kernels that are brief in time, lest they learn the trials by heart."""
+        return self._RIDGE * self.kernels.square().sum() + self._LASSO * self.envelope.abs().sum()
 
     def forward(self, sources: Tensor) -> Tensor:
         """Map complex ``(batch, n_groups, n_sources, n_freqs)`` to (batch, n_groups, n_outputs)."""

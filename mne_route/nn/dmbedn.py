@@ -30,7 +30,6 @@ class Encoder(nn.Module):
         As in :class:`mne_route.DMBEDNClassifier`, with one fixed weight for each of ``branches``.
     sizes : dict
         For each of ``BRANCHES``, its keyword arguments.
-    dropout : float
     n_scores : int
         Places at the start of each branch's vector, for the matched filters' class scores.
     """
@@ -51,19 +50,17 @@ class Encoder(nn.Module):
         fusion: str,
         fixed_weights: Sequence[float],
         sizes: dict[str, dict[str, Any]],
-        dropout: float,
         n_scores: int,
     ) -> None:
         super().__init__()
         # Every part is drawn, used or not, so that an ablation leaves the others' weights alone.
         attend = {name: kind(width) for name, kind in ATTENTIONS.items()}[attention]
         temporal, gabor, rhythm = (sizes[name] for name in BRANCHES)
+        edges = list(rhythms.values())
         every: dict[str, Any] = {
-            "temporal": TemporalBranch(
-                freqs, attend, width, n_windows, n_classes, dropout, **temporal
-            ),
-            "time_frequency": GaborBranch(freqs, width, learn_gabor, dropout, **gabor),
-            "rhythm": RhythmBranch(freqs, list(rhythms.values()), width, band_attention, **rhythm),
+            "temporal": TemporalBranch(freqs, width, n_windows, n_classes, attend, **temporal),
+            "time_frequency": GaborBranch(freqs, width, learn_gabor, **gabor),
+            "rhythm": RhythmBranch(freqs, width, edges, band_attention, **rhythm),
         }
         filters = {name: spatial_filters(b.n_sources, n_channels) for name, b in every.items()}
         self.spatial = nn.Parameter(torch.cat([filters[name] for name in branches]))
@@ -79,7 +76,7 @@ class Encoder(nn.Module):
 
     def forward(
         self, spectrum: Tensor, projector: Tensor | None = None, join: Any = None
-    ) -> tuple[Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Encode trials.
 
         Parameters
@@ -95,15 +92,12 @@ class Encoder(nn.Module):
         -------
         embedding : Tensor, shape (batch, n_outputs)
         weights : Tensor, shape (batch, n_branches)
+        vectors : Tensor, shape (batch, n_branches, length)
         """
-        spatial, coverages = self.spatial, [None] * len(self.n_sources)
+        coverages: Sequence[Tensor | None] = [None] * len(self.n_sources)
         if projector is not None:
-            coverage = find_coverage(spatial, projector)
-            spatial, coverages = (
-                spatial * coverage.rsqrt()[..., None],
-                coverage.split(self.n_sources, 1),
-            )
-        sources = as_complex(spatial @ spectrum).split(self.n_sources, 1)
+            coverages = find_coverage(self.spatial, projector).split(self.n_sources, 1)
+        sources = as_complex(self.spatial @ spectrum).split(self.n_sources, 1)
         parts = zip(self.branches.values(), sources, coverages, strict=True)
         outputs = [branch(part, coverage) for branch, part, coverage in parts]
         vectors = torch.stack(
@@ -117,7 +111,7 @@ class Encoder(nn.Module):
         else:
             weights = self.preference.softmax(0).expand_as(vectors[..., 0])
         weighted = weights[..., None] * vectors
-        return weighted.flatten(1) if self.fusion == "concat" else weighted.sum(1), weights
+        return weighted.flatten(1) if self.fusion == "concat" else weighted.sum(1), weights, vectors
 
 
 class DMBEDNBackbone(nn.Module):
@@ -170,10 +164,8 @@ class DMBEDNNet(nn.Module):
         super().__init__()
         self.encoder = Encoder(spectrum.freqs, n_channels, n_classes, rhythms, **options)
         # The matched filters start at zero, and could not learn through zero weights.
-        head = torch.eye(n_classes, self.encoder.n_outputs) * (
-            torch.arange(self.encoder.n_outputs) < n_classes
-        )
-        self.head = nn.Parameter(head * len(self.encoder.branches))
+        self.head = nn.Parameter(torch.zeros(n_classes, self.encoder.n_outputs))
+        self.head.data[:, :n_classes] = len(self.encoder.branches) * torch.eye(n_classes)
         self.fuses_linear = fuses_linear
         # The logarithm of a factor on the scores: intact, and its change with the missing rate.
         self.register_buffer("confidence", torch.zeros(2))
@@ -186,16 +178,23 @@ class DMBEDNNet(nn.Module):
         outputs : dict
             ``"raw"`` and calibrated ``"scores"``, shape (batch, 1, n_classes); the ``"embedding"``,
             shape (batch, n_features); and the ``"fusion"`` weights, shape (batch, n_branches).
+            In training, each branch's own scores too.
         """
         mask = given.mask
         if self.fuses_linear and linear is not None:
             fade = 1.0 if mask is None else mask.mean(1)[:, None, None].square()
             scores = nn.functional.pad(linear, (0, self.encoder.length - linear.shape[2]))
-            embedding, weights = self.encoder(given.whitened, join=lambda x: x * fade + scores)
+            embedding, weights, vectors = self.encoder(
+                given.whitened, join=lambda x: x * fade + scores
+            )
         else:
-            embedding, weights = self.encoder(given.whitened, given.projector)
+            embedding, weights, vectors = self.encoder(given.whitened, given.projector)
         intact, slope = self.confidence.unbind()
         log_factor = intact if mask is None else intact + slope * (1 - mask.mean(1, keepdim=True))
         raw = nn.functional.linear(embedding, self.head)[:, None]
         scores = raw * log_factor.exp()[..., None]
-        return {"raw": raw, "scores": scores, "embedding": embedding, "fusion": weights}
+        outputs = {"raw": raw, "scores": scores, "embedding": embedding, "fusion": weights}
+        if self.training:
+            heads = self.head.unflatten(1, (-1, self.encoder.length)).transpose(0, 1)
+            outputs["by_branch"] = (vectors[:, :, None] * heads).sum(-1)
+        return outputs

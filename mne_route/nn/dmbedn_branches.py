@@ -1,4 +1,8 @@
-"""DMB-EDN's three branches. Each maps its sources' spectra to a vector of ``width``."""
+"""DMB-EDN's three branches.
+
+Each maps complex ``(batch, n_sources, n_freqs)`` spectra, and the sources' coverage if channels are
+missing, to a vector of ``width``. Each takes ``pooling``: arguments of :class:`PowerCourse`.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,14 +12,10 @@ from torch import Tensor, nn
 
 from ..features.spectrum import select
 from .attention import SelfAttention
-from .convolutions import LogPower, MatchedFilters, TemporalConvolution
+from .convolutions import MatchedFilters, TemporalConvolution, count_step_length
+from .pooling import PowerCourse, Profile
 
 _GABOR_RANGE = (1.0, 30.0)
-
-
-def _fade(features: Tensor, coverage: Tensor | None) -> Tensor:
-    """Weigh ``(batch, n_sources, n)`` features by how much of each source is seen."""
-    return features if coverage is None else features * coverage[..., None]
 
 
 class CausalLayer(nn.Module):
@@ -40,61 +40,53 @@ class TemporalBranch(nn.Module):
     Parameters
     ----------
     freqs : Tensor, shape (n_freqs,)
+    width, n_windows, n_classes : int
     attention : torch.nn.Module
         Acts on ``(batch, n_steps, width)``.
-    width, n_windows, n_classes : int
-    dropout : float
+    pooling : dict
     n_kernels, lags, n_taps
         Kernels for each source; see :class:`TemporalConvolution`.
-    n_steps, reach : int
-        See :class:`LogPower`.
     n_layers : int
         The causal network's depth; each layer doubles the dilation.
     n_locked : int
-        Further sources, for phase-locked responses.
+        Further sources, for phase-locked responses. Their class scores precede the vector.
     """
 
     def __init__(
         self,
         freqs: Tensor,
-        attention: nn.Module,
         width: int,
         n_windows: int,
         n_classes: int,
-        dropout: float,
+        attention: nn.Module,
         *,
+        pooling: dict[str, Any],
         n_kernels: int,
         lags: Sequence[float],
         n_taps: int | None,
-        n_steps: int,
-        reach: int,
         n_layers: int,
         n_locked: int,
     ) -> None:
         super().__init__()
         self.sizes = [width // n_kernels, n_locked]
-        self.n_sources = sum(self.sizes)
+        self.n_sources, n_steps = sum(self.sizes), pooling["n_steps"]
         self.convolution = TemporalConvolution(freqs, (n_kernels, self.sizes[0]), lags, n_taps)
-        self.power = LogPower(n_steps, reach)
-        self.norm = nn.BatchNorm1d(width, momentum=0.2)
-        self.dropout = nn.Dropout(dropout)
+        self.power = PowerCourse(width, affine=True, **pooling)
         self.window_steps = n_steps - (n_windows - 1)
         self.attention = attention
-        self.network = nn.Sequential(*(CausalLayer(width, 2**i) for i in range(n_layers)))
+        self.causal = nn.Sequential(*(CausalLayer(width, 2**i) for i in range(n_layers)))
         self.over_time = nn.Parameter(torch.full((self.window_steps,), 1 / self.window_steps))
         self.locked = None
         if n_locked:
             self.locked = MatchedFilters(1, n_locked, len(freqs), n_steps, n_classes)
 
     def forward(self, sources: Tensor, coverage: Tensor | None) -> Tensor:
-        """Map complex ``(batch, n_sources, n_freqs)`` to ``(batch, [n_classes +] width)``."""
+        """Give ``(batch, [n_classes +] width)``."""
         sources, locked = sources[:, None].split(self.sizes, 2)
-        course = self.norm(self.power(self.convolution(sources)).flatten(1, 2))
-        course = self.dropout(
-            _fade(course, None if coverage is None else coverage[:, : self.sizes[0]])
-        )
+        coverage = None if coverage is None else coverage[:, None, : self.sizes[0]]
+        course = self.power(self.convolution(sources), coverage).flatten(1, 2)
         windows = course.unfold(2, self.window_steps, 1).permute(0, 2, 3, 1)
-        x = self.network(self.attention(windows.flatten(0, 1)))
+        x = self.causal(self.attention(windows.flatten(0, 1)))
         vector = (self.over_time @ x).unflatten(0, (-1, windows.shape[1])).mean(1)
         return vector if self.locked is None else torch.cat([self.locked(locked)[:, 0], vector], 1)
 
@@ -107,8 +99,10 @@ class GaborBranch(nn.Module):
     freqs : Tensor, shape (n_freqs,)
     width : int
     learn : bool
-    dropout : float
-    n_sources, n_filters, n_steps : int
+    pooling : dict
+    n_sources, n_filters : int
+    profile : bool
+        Whether the steps are averaged by a :class:`Profile`, or each has its own weights.
     """
 
     freqs: Tensor
@@ -118,11 +112,11 @@ class GaborBranch(nn.Module):
         freqs: Tensor,
         width: int,
         learn: bool,
-        dropout: float,
         *,
+        pooling: dict[str, Any],
         n_sources: int,
         n_filters: int,
-        n_steps: int,
+        profile: bool,
     ) -> None:
         super().__init__()
         low, high = max(_GABOR_RANGE[0], float(freqs[0])), min(_GABOR_RANGE[1], float(freqs[-1]))
@@ -131,22 +125,22 @@ class GaborBranch(nn.Module):
         spacing = max(high - low, 1.0) / n_filters
         centres = low + spacing * (torch.arange(n_filters) + 0.5)
         shape = torch.stack([centres, torch.full_like(centres, 0.6 * spacing)])
-        self.n_sources = n_sources
+        self.n_sources, n_steps = n_sources, pooling["n_steps"]
         self.log_shape = nn.Parameter(shape.log()[..., None], requires_grad=learn)
         self.register_buffer("freqs", freqs, persistent=False)
-        self.power = LogPower(n_steps)
-        self.norm = nn.BatchNorm1d(n_sources * n_filters * n_steps, momentum=0.2, affine=False)
-        self.dropout = nn.Dropout(dropout)
-        self.project = nn.Linear(self.norm.num_features, width)
+        self.power = PowerCourse(n_sources * n_filters, **pooling)
+        self.profile = Profile(n_steps) if profile else nn.Flatten()
+        self.project = nn.Linear(n_sources * n_filters * (1 if profile else n_steps), width)
 
     def forward(self, sources: Tensor, coverage: Tensor | None) -> Tensor:
-        """Map complex ``(batch, n_sources, n_freqs)`` to ``(batch, width)``."""
+        """Give ``(batch, width)``."""
         centres, widths = self.log_shape.exp().unbind()
         # The clamp keeps far tails from becoming denormal numbers, which are slow.
         bank = (-0.5 * ((self.freqs - centres) / widths).square()).clamp_min(-20).exp()
-        power = self.norm(self.power(sources[:, :, None] * bank).flatten(1))
-        power = _fade(power.unflatten(1, (self.n_sources, -1)), coverage)
-        return self.project(self.dropout(power.flatten(1)))
+        if coverage is not None:
+            coverage = coverage.expand(-1, -1, len(bank)).flatten(1)[..., None]
+        course = self.power((sources[:, :, None] * bank).flatten(1, 2), coverage)
+        return self.project(self.profile(course))
 
 
 class RhythmBranch(nn.Module):
@@ -155,10 +149,11 @@ class RhythmBranch(nn.Module):
     Parameters
     ----------
     freqs : Tensor, shape (n_freqs,)
+    width : int
     rhythms : sequence of tuple
         Edges, in Hz.
-    width : int
     attend : bool
+    pooling : dict
     n_sources : int
         For each rhythm.
     """
@@ -166,21 +161,28 @@ class RhythmBranch(nn.Module):
     bands: Tensor
 
     def __init__(
-        self, freqs: Tensor, rhythms: Sequence[Any], width: int, attend: bool, *, n_sources: int
+        self,
+        freqs: Tensor,
+        width: int,
+        rhythms: Sequence[Any],
+        attend: bool,
+        *,
+        pooling: dict[str, Any],
+        n_sources: int,
     ) -> None:
         super().__init__()
-        self.n_sources = len(rhythms) * n_sources
-        bands = select(freqs, rhythms).repeat_interleave(2, 1)
-        bands = (bands / bands.sum(1, keepdim=True)).repeat_interleave(n_sources, 0)
-        self.register_buffer("bands", bands, persistent=False)
-        self.norm = nn.BatchNorm1d(self.n_sources, momentum=0.2, affine=False)
+        self.n_sources, n_steps = len(rhythms) * n_sources, pooling["n_steps"]
+        bands = select(freqs, rhythms).repeat_interleave(n_sources, 0)
+        # Scaled so that a rhythm's power is that of its mean coefficient.
+        n_samples = n_steps * count_step_length(len(freqs), n_steps) / 2
+        self.register_buffer("bands", bands * (n_samples / bands.sum(1, True)).sqrt(), False)
+        self.power, self.profile = PowerCourse(self.n_sources, **pooling), Profile(n_steps)
         self.embed = nn.Parameter(torch.randn(len(rhythms), n_sources, width) / n_sources**0.5)
         attention = SelfAttention(width)
         self.attention = attention if attend else nn.Identity()
 
     def forward(self, sources: Tensor, coverage: Tensor | None) -> Tensor:
-        """Map complex ``(batch, n_sources, n_freqs)`` to ``(batch, width)``."""
-        power = (torch.view_as_real(sources).flatten(-2).square() * self.bands).sum(-1)
-        power = _fade(self.norm((power + 1e-6).log())[..., None], coverage)
-        power = power.unflatten(1, self.embed.shape[:2])
-        return self.attention((power * self.embed).sum(2)).mean(1)
+        """Give ``(batch, width)``."""
+        power = self.profile(self.power(sources * self.bands, coverage))
+        tokens = (power.unflatten(1, (*self.embed.shape[:2], 1)) * self.embed).sum(2)
+        return self.attention(tokens).mean(1)

@@ -99,6 +99,8 @@ class TriRouterNet(nn.Module):
         Each path's weight, and the factor on its scores.
     """
 
+    told: Tensor
+
     def __init__(
         self,
         spectrum: BandSpectrum,
@@ -134,7 +136,8 @@ class TriRouterNet(nn.Module):
             self.compensator = Compensator(n_channels, len(rhythms), n_features, n_hidden)
             self.power_head = nn.Parameter(torch.zeros(n_channels * len(rhythms), n_classes))
         self.router, self.confidence = RateTable(anchors, n_paths), RateTable(anchors, n_paths)
-        self.register_buffer("aware", torch.tensor([p != PATHS[0] for p in paths]).float(), False)
+        told = torch.tensor([path != "discriminative" for path in paths]).float()
+        self.register_buffer("told", told[:, None, None], persistent=False)
         self.router.values /= n_paths
 
     def forward(self, given: Inputs, complete: Inputs | None = None) -> dict[str, Tensor]:
@@ -166,7 +169,7 @@ class TriRouterNet(nn.Module):
             shared = complete is None
             whitened = [x.whitened for x in inputs]
             stacked = whitened[0][:, None] if shared else torch.stack(whitened, 1)
-            return self.backbones(stacked, given.projector, self.aware)
+            return self.backbones(stacked, given.projector, self.told)
         if self.backbones is not None:
             return self.backbones([x.spectrum for x in inputs])
         return given.whitened[:, :1, :0].expand(-1, len(self.paths), -1)

@@ -5,3 +5,4 @@ from .seeding import initialise as initialise
 from .seeding import make_generator as make_generator
 from .seeding import resolve_device as resolve_device
 from .trials import TrialBatches as TrialBatches
+from .trials import weigh_by_recency as weigh_by_recency

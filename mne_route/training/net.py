@@ -111,6 +111,7 @@ def make_net(
     batch_size: int,
     optimizer: Any = None,
     weight_decay: float = 0.0,
+    slow: tuple[Sequence[str], float] = ((), 1.0),
     callbacks: Sequence[Any] | None = None,
     classes: Any = None,
     verbose: bool | str | int | None = None,
@@ -126,6 +127,8 @@ def make_net(
     optimizer : type | None
         A ``torch.optim`` class. None is AdamW with ``weight_decay``.
     weight_decay : float
+    slow : tuple
+        Patterns of the names of parameters, and the share of ``lr`` that those get.
     callbacks : sequence | None
         skorch's callbacks, or pairs of a name and one.
     classes : ndarray | None
@@ -140,7 +143,11 @@ def make_net(
     callbacks = list(callbacks or ())
     if not any(isinstance(callback, LRScheduler) for callback in unname(callbacks)):
         callbacks.insert(0, CosineDecay())
-    options = {} if classes is None else {"classes": classes}
+    options: dict[str, Any] = {} if classes is None else {"classes": classes}
+    if slow[0]:
+        # skorch reports the first group's rate, so that one has the usual.
+        groups = [(pattern, {"lr": lr * slow[1]}) for pattern in slow[0]]
+        options["optimizer__param_groups"] = [("*.head", {}), *groups]
     if optimizer is None:
         options |= {"optimizer__weight_decay": weight_decay, "optimizer__fused": True}
     return (BatchNet if classes is None else BatchClassifier)(

@@ -1,15 +1,30 @@
-"""Batches of labelled trials, shifted in time and with electrodes hidden at random."""
+"""Batches of labelled trials, shifted, scaled, and with electrodes hidden at random."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..linear.targets import Targets
 from ..linear.validation import draw_masks
 from .net import Batch, Batches
+
+# Of the logarithm of a trial's amplitude: about what a new day brings.
+_GAIN_SPREAD = 0.3
+# How much more a class's last trial counts than its first.
+_RECENCY = 4.0
+
+
+def weigh_by_recency(labels: np.ndarray, groups: np.ndarray) -> Tensor:
+    """Favour each group's later trials, which are more like those to come; shape (n_epochs,)."""
+    weights, cells = np.ones(len(labels), np.float32), groups * (labels.max() + 1) + labels
+    for cell in np.unique(cells):
+        rows = cells == cell
+        ramp = _RECENCY ** np.linspace(0, 1, rows.sum())
+        weights[rows] = ramp / ramp.mean()
+    return torch.from_numpy(weights)
 
 
 @dataclass(eq=False, repr=False)
@@ -20,7 +35,7 @@ class TrialBatches(Batches):
     ----------
     spectra : Tensor, shape (n_crops, n_epochs, n_channels, n_freqs)
     mask : Tensor, shape (n_epochs, n_channels)
-    targets : Targets
+    labels, weights : Tensor, shape (n_epochs,)
     rows : Tensor of int, shape (n_rows,)
         The trials to deal.
     generator : torch.Generator
@@ -32,7 +47,8 @@ class TrialBatches(Batches):
 
     spectra: Tensor
     mask: Tensor
-    targets: Targets
+    labels: Tensor
+    weights: Tensor
     rows: Tensor
     generator: torch.Generator
     masked_share: float
@@ -52,8 +68,9 @@ class TrialBatches(Batches):
             crops = torch.randint(len(self.spectra), rows.shape, generator=self.generator)
             recorded, n_masked = self.mask[rows], math.ceil(self.masked_share * len(rows))
             mask = torch.cat([draw_masks(recorded[:n_masked], self.generator), recorded[n_masked:]])
-            inputs = {"x": self.spectra[crops, rows], "mask": mask}
-            inputs["loss__weights"] = self.targets.balance[rows]
+            gain = (_GAIN_SPREAD * torch.randn(len(rows), 1, 1, generator=self.generator)).exp()
+            inputs = {"x": self.spectra[crops, rows] * gain, "mask": mask}
+            inputs["loss__weights"] = self.weights[rows]
             if self.with_recorded:
                 inputs["recorded"] = recorded
-            yield inputs, self.targets.labels[rows]
+            yield inputs, self.labels[rows]

@@ -7,6 +7,8 @@ from joblib import Parallel, delayed
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import cross_val_score
 
+from mne_route import load, save
+
 
 def test_defaults_learn_from_the_event_codes(classifier, held_out):
     assert classifier.score(held_out) > 0.9
@@ -138,3 +140,16 @@ def test_training_on_a_gpu_or_an_error_without_one(Classifier, calibration, held
     else:
         with pytest.raises(ValueError, match="no CUDA GPU"):
             Classifier(device="cuda").fit(calibration)
+
+
+def test_torchs_default_type_does_not_matter(AnyClassifier, calibration, held_out, tmp_path):
+    expected = AnyClassifier(random_state=0).fit(calibration)
+    held_out.info["bads"] = ["C3"]
+    torch.set_default_dtype(torch.float64)
+    try:
+        save(AnyClassifier(random_state=0).fit(calibration), tmp_path / "model")
+        probabilities = load(tmp_path / "model").predict_proba(held_out)
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert_array_equal(probabilities, expected.predict_proba(held_out))
