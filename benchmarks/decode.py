@@ -15,11 +15,12 @@ from decode_tracks import TRACKS, load_splits
 
 from mne_route import TriRouterClassifier
 
+USUAL = ["covariance", "trirouter", "dmbedn", "tangent-refit"]
 DEFAULT_MODELS = {
-    "mmidb-rhythm": ["trirouter", "dmbedn", "pipeline", *BASELINES],
-    "mmidb": [*OURS, "csp-spline", "tangent-refit"],
+    "mmidb-rhythm": [*USUAL, "tangent-spline", "csp-spline"],
+    "mmidb": ["covariance", "covariance-slow"],
     "mmidb-dirty": ["trirouter", "pipeline", "tangent-refit"],
-    "graz2b": ["trirouter", "dmbedn", "pipeline", *BASELINES],
+    "graz2b": [*USUAL, "trirouter-alone", "dmbedn-alone", "tangent-spline", "csp-spline"],
 }
 
 
@@ -53,7 +54,7 @@ def score_completion(splits):
     """
     pairs = defaultdict(list)
     for split in splits:
-        model = TriRouterClassifier(random_state=0).fit(split.train, split.y_train)
+        model = TriRouterClassifier(linear=False, random_state=0).fit(split.train, split.y_train)
         mean = model.complete_band_power(split.train).mean(0)
         truth = model.complete_band_power(split.test) - mean
         for column in list(split.losses)[1:4]:
@@ -88,7 +89,7 @@ def main():
     parser.add_argument("--tracks", nargs="+", choices=TRACKS, default=TRACKS)
     parser.add_argument("--models", nargs="+", choices=[*OURS, *BASELINES, *ABLATIONS])
     parser.add_argument("--tables", nargs="+", choices=["accuracy", "ablations", "completion"])
-    parser.add_argument("--seeds", type=int, default=3, help="ablations always take one")
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--emg", type=Path, help="real EMG for mmidb-dirty; see denoise_data.py")
     args = parser.parse_args()
     tables = args.tables or (
@@ -98,12 +99,12 @@ def main():
     for track in args.tracks:
         splits = load_splits(args.folder, track, args.emg)
         if "accuracy" in tables:
-            names = args.models or DEFAULT_MODELS[track]
+            names = args.models or DEFAULT_MODELS.get(track, USUAL)
             print_table(track, ((name, score(splits, name, args.seeds)) for name in names))
-        if track in ("mmidb-rhythm", "graz2b"):
+        if track == "graz2b":
             if "ablations" in tables:
-                names = ["trirouter", "dmbedn", *ABLATIONS]
-                print_table(track, ((name, score(splits, name, 1)) for name in names))
+                names = ["trirouter-alone", "dmbedn-alone", *ABLATIONS]
+                print_table(track, ((name, score(splits, name, args.seeds)) for name in names))
             if "completion" in tables:
                 print_table(track, score_completion(splits), digits=2)
 

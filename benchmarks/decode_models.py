@@ -5,7 +5,7 @@ from itertools import combinations
 
 from sklearn.pipeline import make_pipeline
 
-from mne_route import BandRouteDenoiser, DMBEDNClassifier, TriRouterClassifier
+from mne_route import BandRouteDenoiser, CovarianceClassifier, DMBEDNClassifier, TriRouterClassifier
 from mne_route.evaluation import make_csp_lda, make_tangent_space
 from mne_route.nn.dmbedn import BRANCHES
 from mne_route.nn.trirouter import PATHS
@@ -30,11 +30,13 @@ def make_denoised(random_state):
 
 
 OURS = {
+    "covariance": CovarianceClassifier,
     "trirouter": TriRouterClassifier,
     "dmbedn": DMBEDNClassifier,
     "pipeline": make_denoised,
-    "trirouter-slow": partial(TriRouterClassifier, l_freq=1),
-    "dmbedn-slow": partial(DMBEDNClassifier, l_freq=1),
+    "trirouter-alone": partial(TriRouterClassifier, linear=False),
+    "dmbedn-alone": partial(DMBEDNClassifier, linear=False),
+    "covariance-slow": partial(CovarianceClassifier, l_freq=1),
 }
 BASELINES = {
     "csp-spline": partial(make_csp_lda, "spline"),
@@ -43,17 +45,16 @@ BASELINES = {
     "tangent-refit": partial(make_tangent_space, "refit"),
 }
 ABLATIONS = _variants(
-    "trirouter",
-    TriRouterClassifier,
+    "trirouter-alone",
+    OURS["trirouter-alone"],
     {
         "paths": _subsets(PATHS),
         "routing": ["validation", "prior", "uniform"],
-        "completion_weight": [0, 1],
-        "anchors": [(0, 0.9)],
+        "completion_weight": [0],
     },
 ) | _variants(
-    "dmbedn",
-    DMBEDNClassifier,
+    "dmbedn-alone",
+    OURS["dmbedn-alone"],
     {
         "branches": _subsets(BRANCHES),
         "n_windows": [1],

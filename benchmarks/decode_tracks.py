@@ -11,7 +11,8 @@ from denoise_data import Material, positions
 
 from mne_route.datasets import MOTOR_CHANNELS
 
-TRACKS = ("mmidb-rhythm", "mmidb", "mmidb-dirty", "graz2b")
+TRACKS = ("mmidb-rhythm", "mmidb", "mmidb-dirty", "graz2b", "dense", "dense-hands", "grasp")
+_DENSE_RUNS = {"dense": recordings.IMAGINED_RUNS, "dense-hands": (4, 8, 12)}
 _BANDS = {"mmidb-rhythm": (8, 30), "mmidb": (1, 40), "mmidb-dirty": (1, None)}
 _CENTRAL = [name for name in MOTOR_CHANNELS if name[0] == "C" or name in ("FC3", "FC4")]
 _OUTER = [name for name in MOTOR_CHANNELS if name not in _CENTRAL]
@@ -53,26 +54,56 @@ def draw_losses(epochs, rng):
     }
 
 
-@cache
-def load_splits(folder, track, emg=None):
-    """Give each person's splits: a block of three held out in turn, or the last day."""
-    splits = []
-    if track == "graz2b":
-        for subject in recordings.graz2b_subjects(folder):
-            epochs, y, days = recordings.graz2b_trials(folder, subject)
-            losses = {f"{n} of 3": list(combinations(epochs.ch_names, n)) for n in range(3)}
-            splits.append(
-                Split(epochs[days < 4], y[days < 4], epochs[days > 3], y[days > 3], losses)
-            )
-        return splits
-    material = Material(folder, emg)
+def draw_shares(epochs, seed):
+    rng, names = np.random.default_rng(seed), epochs.ch_names
+    counts = {f"{share}%": round(share / 100 * len(names)) for share in (25, 50, 75)}
+    draws = {
+        key: [rng.choice(names, n, replace=False) for _ in range(4)] for key, n in counts.items()
+    }
+    return {"0%": [[]]} | draws
+
+
+def hold_out(epochs, y, held, losses, tested=None):
+    tested = epochs if tested is None else tested
+    return Split(epochs[~held], y[~held], tested[held], y[held], losses)
+
+
+def split_graz2b(folder):
+    for subject in recordings.graz2b_subjects(folder):
+        epochs, y, days = recordings.graz2b_trials(folder, subject)
+        losses = {f"{n} of 3": list(combinations(epochs.ch_names, n)) for n in range(3)}
+        yield hold_out(epochs, y, days > 3, losses)
+
+
+def split_grasp(folder):
+    for number, (epochs, y) in enumerate(recordings.grasp_trials(folder), 1):
+        yield hold_out(epochs, y, np.arange(len(y)) >= len(y) / 2, draw_shares(epochs, number))
+
+
+def split_dense(folder, runs):
+    for subject in recordings.mmidb_subjects(folder):
+        epochs, y, blocks = recordings.mmidb_trials(folder, subject, runs, (8, 30), picks=None)
+        for block in range(3):
+            yield hold_out(epochs, y, blocks == block, draw_shares(epochs, [subject, block]))
+
+
+def split_mmidb(folder, track, emg):
+    material = Material(folder, emg) if track == "mmidb-dirty" else None
     for subject in recordings.mmidb_subjects(folder):
         epochs, y, blocks = recordings.mmidb_trials(folder, subject, band=_BANDS[track])
-        tested = material.contaminate(epochs, subject) if track == "mmidb-dirty" else epochs
+        tested = material and material.contaminate(epochs, subject)
         for block in range(3):
-            held = blocks == block
             losses = draw_losses(epochs, np.random.default_rng([subject, block]))
-            if track == "mmidb-dirty":
+            if material:
                 losses = {column: losses[column] for column in ("0%", "50%")}
-            splits.append(Split(epochs[~held], y[~held], tested[held], y[held], losses))
-    return splits
+            yield hold_out(epochs, y, blocks == block, losses, tested)
+
+
+@cache
+def load_splits(folder, track, emg=None):
+    """Give each person's splits: a block of three in turn, the last day, or the later half."""
+    if track in _BANDS:
+        return list(split_mmidb(folder, track, emg))
+    if track in _DENSE_RUNS:
+        return list(split_dense(folder, _DENSE_RUNS[track]))
+    return list({"graz2b": split_graz2b, "grasp": split_grasp}[track](folder))

@@ -1,7 +1,8 @@
 """Load the benchmarks' motor imagery recordings from a folder.
 
-It holds ``mmidb/S001/S001R03.edf``..., named as PhysioNet names them, and
-``graz2b/B0101-epo.fif``..., one file of left and right trials for each person and day.
+It holds ``mmidb/S001/S001R03.edf``..., named as PhysioNet names them,
+``graz2b/B0101-epo.fif``..., one file of left and right trials for each person and day, and
+``grasp/S001R01_raw.fif``..., runs with an annotation for each cue.
 """
 
 from pathlib import Path
@@ -34,11 +35,11 @@ def mmidb_classes(run):
     return ("fists", "feet") if run % 4 in (1, 2) else ("left", "right")
 
 
-def mmidb_trials(folder, subject, runs=IMAGINED_RUNS, band=(1, 40)):
-    """Give 22-channel Epochs of the 4 s after each cue, their labels, and their blocks (0-2)."""
+def mmidb_trials(folder, subject, runs=IMAGINED_RUNS, band=(1, 40), picks=MOTOR_CHANNELS):
+    """Give Epochs of the 4 s after each cue, their labels, and their blocks (0-2)."""
     trials, labels, blocks = [], [], []
     for run in runs:
-        raw = mmidb_raw(folder, subject, run).pick(list(MOTOR_CHANNELS)).filter(*band)
+        raw = mmidb_raw(folder, subject, run).pick(picks and list(picks)).filter(*band)
         events, _ = mne.events_from_annotations(raw, {"T1": 0, "T2": 1})
         tmax = TRIAL_SECONDS - 1 / raw.info["sfreq"]
         epochs = mne.Epochs(raw, events, tmin=0, tmax=tmax, baseline=None, preload=True)
@@ -61,3 +62,13 @@ def graz2b_trials(folder, subject):
     epochs = mne.concatenate_epochs(days)
     numbers = [int(path.name[3:5]) for path in paths]
     return epochs, epochs.events[:, 2], np.repeat(numbers, [len(day) for day in days])
+
+
+def grasp_trials(folder):
+    """Yield each person's Epochs of the 4 s after each cue, at 1-40 Hz, and their labels."""
+    for first in sorted(Path(folder, "grasp").glob("S???R01_raw.fif")):
+        paths = sorted(first.parent.glob(f"{first.name[:4]}R??_raw.fif"))
+        raws = [mne.io.read_raw(path, preload=True).filter(1, 40) for path in paths]
+        runs = [mne.Epochs(raw, tmin=0, tmax=4, baseline=None, preload=True) for raw in raws]
+        epochs = mne.concatenate_epochs(runs)
+        yield epochs, epochs.events[:, 2]
