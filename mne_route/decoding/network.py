@@ -28,7 +28,14 @@ _VALIDATION_FOLDS = 5
 _HELD_OUT_SHARE = 0.6
 _LR, _WEIGHT_DECAY = 0.02, 0.05
 # Layers with many weights learn a calibration by heart unless they take smaller steps.
-_SLOW_LAYERS = ("*.causal.*", "*.attention.*", "*.fusion_*", "*.over_time")
+_SLOW_LAYERS = (
+    "*.causal.*",
+    "*.attention.*",
+    "*.fusion_*",
+    "*.over_time",
+    "*.compensator.output",
+    "*.power_head",
+)
 _SLOW_SHARE = 0.15
 # With this many trials, a network is expected to earn half of its greatest weight.
 _HALFWAY_TRIALS, _GREATEST_WEIGHT = 200, 0.75

@@ -11,7 +11,7 @@ ROUTINGS = ("both", "validation", "prior", "uniform")
 
 # The missing rate at which each path should be strongest, and how fast that belief fades.
 _HOME_RATES = {"discriminative": 0.0, "mask_robust": 0.45, "compensation": 0.9}
-_PRIOR_WIDTH = 0.35
+_PRIOR_WIDTH = 0.27
 _TEMPERATURE = 0.05
 
 

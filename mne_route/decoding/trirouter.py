@@ -20,7 +20,7 @@ from .network import NetworkClassifier
 from .parameters import check_option, check_subset
 from .routing import ROUTINGS, calibrate
 
-_SHALLOW = {"n_sources": 16, "n_locked": 4, "n_steps": 12, "kernel_seconds": 0.4, "dropout": 0.25}
+_SHALLOW = {"n_sources": 24, "n_locked": 4, "n_steps": 12, "kernel_seconds": 0.4, "dropout": 0.25}
 _BACKBONE_LR, _BACKBONE_PASSES = 0.005, 60
 
 

@@ -23,7 +23,7 @@ def make_locked(n_epochs):
 
 def test_the_network_alone_learns_by_gradient_steps(Classifier, simulate):
     train, test = simulate(80), simulate(100, random_state=1)
-    model = Classifier(linear=False, n_passes=12, random_state=0)
+    model = Classifier(linear=False, n_passes=30, random_state=0)
     assert model.fit(train).score(test) > 0.9
     assert (model.module_.linear, model.network_weight_) == (None, 1)
     assert model.loss_curve_[-1] < 0.8 * model.loss_curve_[0]

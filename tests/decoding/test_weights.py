@@ -17,7 +17,7 @@ def test_light_trials_count_little(Classifier, simulate, held_out):
     epochs = simulate(90)
     wrong = np.arange(90) % 3 > 0
     y = np.where(wrong, 3 - epochs.events[:, 2], epochs.events[:, 2])
-    for model in (CovarianceClassifier(), Classifier(linear=False, n_passes=12, random_state=0)):
+    for model in (CovarianceClassifier(), Classifier(linear=False, n_passes=30, random_state=0)):
         assert model.fit(epochs, y, sample_weight=np.where(wrong, 0.01, 1)).score(held_out) > 0.8
         assert model.fit(epochs, y).score(held_out) < 0.5
 
