@@ -14,7 +14,10 @@ from .targets import Targets
 from .transfer import Inherited, fit_inherited
 from .validation import draw_masks, repeat_or_thin
 
-_N_SCORES = 120  # For each missing rate.
+# Held-out scores for each missing rate, and how many in a row share a mask.
+_CHEAP_SCORES, _COSTLY_SCORES, _MANY_FEATURES = (120, 1), (40, 4), 3000
+# Beside a saved model, new weights have their full say from this many trials.
+_TRUSTED_TRIALS = 120
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,12 @@ def fit_linear(
     weights = solve_ridge(encoded, targets, seen, features, scalp, generator)
     blocks = zip(features.kinds, features.split(weights), strict=True)
     weights = torch.cat([kind.sharpen(block).flatten(-3) for kind, block in blocks], -1)
-    weights = _as_logits(weights, encoded, targets, fold)
+    if inherited is None or not inherited.match.any():
+        weights = _as_logits(weights, encoded, targets, fold, 1.0, DOUBT)
+    else:
+        # Two small folds misjudge the new weights either way, so their number sets their say.
+        expected = min(1.0, len(targets) / _TRUSTED_TRIALS)
+        weights = _as_logits(weights, encoded, targets, fold, expected, INHERITED_DOUBT)
     if inherited is not None:
         weights = weights + fit_inherited(inherited, encoded, targets, seen)
     shift = _find_fair_centre(weights, encoded, targets, fold)
@@ -79,9 +87,10 @@ def fit_linear(
     doubt = DOUBT if inherited is None else INHERITED_DOUBT
     everyone = torch.arange(len(targets))
     factors = [fit_confidence(_held_out(weights, encoded, fold), targets, everyone, doubt)]
+    n_scores, n_sharers = _COSTLY_SCORES if encoded.shape[1] > _MANY_FEATURES else _CHEAP_SCORES
     for number, rate in enumerate(ANCHORS[1:]):
-        rows = repeat_or_thin(everyone, _N_SCORES, generator)
-        mask = draw_masks(trials.mask[rows], generator, rate)
+        rows = repeat_or_thin(everyone, n_scores, generator)
+        mask = draw_masks(trials.mask[rows], generator, rate, n_sharers)
         scores = _held_out(weights, trials.encode(rows, mask, number % trials.n_crops), fold[rows])
         factors.append(fit_confidence(scores, targets, rows, doubt))
     return LinearFit(weights[-1], torch.stack(factors), weights[-2])
@@ -92,10 +101,13 @@ def _held_out(weights: Tensor, encoded: Tensor, fold: Tensor) -> Tensor:
     return (weights @ encoded.T)[fold, :, torch.arange(len(fold))]
 
 
-def _as_logits(weights: Tensor, encoded: Tensor, targets: Targets, fold: Tensor) -> Tensor:
+def _as_logits(
+    weights: Tensor, encoded: Tensor, targets: Targets, fold: Tensor, expected: float, doubt: float
+) -> Tensor:
+    """Scale weights by their held-out scores, whose spread as logits is ``expected`` a priori."""
     scores = _held_out(weights, encoded, fold)
-    spread = scores.std().clamp_min(1e-12)
-    return weights * fit_confidence(scores / spread, targets, torch.arange(len(fold))) / spread
+    unit = scores.std().clamp_min(1e-12) / expected
+    return weights * fit_confidence(scores / unit, targets, torch.arange(len(fold)), doubt) / unit
 
 
 def _find_fair_centre(weights: Tensor, encoded: Tensor, targets: Targets, fold: Tensor) -> Tensor:

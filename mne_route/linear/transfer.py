@@ -8,9 +8,9 @@ from torch import Tensor
 from ..features.feature_set import FeatureSet
 from .targets import Targets
 
-# Inherited weights count for this many trials. Their factor starts above 1 because they were
-# validated across people, a harder test than the new weights get.
-_INHERITED_TRIALS, _INHERITED_FACTOR = 150, 1.5
+# Inherited weights count for this many trials. Their factor starts below 1 because the new
+# weights find some of the same signal.
+_INHERITED_TRIALS, _INHERITED_FACTOR = 150, 0.7
 
 
 @dataclass(frozen=True)

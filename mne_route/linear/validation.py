@@ -22,14 +22,16 @@ def assign_folds(labels: np.ndarray, groups: np.ndarray, n_folds: int) -> Tensor
     return torch.tensor(fold)
 
 
-def draw_masks(present: Tensor, generator: torch.Generator, rate: float | None = None) -> Tensor:
+def draw_masks(
+    present: Tensor, generator: torch.Generator, rate: float | None = None, n_sharers: int = 1
+) -> Tensor:
     """Drop channels from ``(batch, n_channels)`` masks, at ``rate`` or at a uniformly drawn one.
 
-    One channel always stays.
+    One channel always stays. At least ``n_sharers`` trials in a row share each draw.
     """
     n_trials, n_channels = present.shape
     # On dense caps the work for a mask outweighs that for a trial, so trials share draws.
-    draw = torch.arange(n_trials) // (1 + n_channels // _CHANNELS_A_SHARER)
+    draw = torch.arange(n_trials) // (n_sharers + n_channels // _CHANNELS_A_SHARER)
     chance = torch.rand(n_trials, 1, generator=generator)[draw]
     # Rounding at random makes the mean rate exact even on three channels.
     n_missing = chance * n_channels if rate is None else rate * n_channels + chance
