@@ -22,6 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from mne_route import (
     BandRouteDenoiser,
+    CovarianceClassifier,
     DMBEDNClassifier,
     LooseElectrodeDetector,
     TriRouterClassifier,
@@ -31,6 +32,7 @@ from mne_route.deploy import StreamingDecoder, StreamingDetector
 from mne_route.evaluation import make_csp_lda
 
 MODELS = {
+    "covariance": CovarianceClassifier,
     "trirouter": lambda **params: TriRouterClassifier(random_state=0, **params),
     "dmbedn": lambda **params: DMBEDNClassifier(random_state=0, **params),
     "pipeline": lambda **params: make_pipeline(BandRouteDenoiser(), MODELS["trirouter"](**params)),
@@ -60,8 +62,8 @@ class Run:
         return np.stack(trials), self.labels[fits]
 
     def stream(self, model, data=None, shift=0.0, **options):
-        """Give the label that a decoder gives each cue; None where it gives none."""
-        decoder = StreamingDecoder(model, self.raw.info, **options)
+        """Give the label that a decoder gives each cue alone; None where it gives none."""
+        decoder = StreamingDecoder(model, self.raw.info, recentre=False, **options)
         for cue in self.cues:
             decoder.cue(cue / self.sfreq + shift)
         decisions = decoder.push(self.raw.get_data() if data is None else data)
@@ -201,8 +203,8 @@ def faults(folder, make, band):
             yield {f"{name} %": percent(given == run.labels) for name, given in labels.items()}
 
 
-def speed(folder, make, band, minutes=60):
-    """Push a faulty run round and round for an hour, a tenth of a second and a decision a step."""
+def speed(folder, make, band, minutes=10):
+    """Push a faulty run round for ten minutes, a tenth of a second and a decision a step."""
     train, (run, _) = next(splits(folder))
     decoder = StreamingDecoder(make().fit(*offline(train, band)), run.raw.info, step=0.1)
     data = inject(run.raw.get_data()[:, :-160], run.sfreq, np.random.default_rng(0))[0]

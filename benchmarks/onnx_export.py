@@ -21,7 +21,7 @@ from denoise_data import HELD_OUT_EEGMAT, Material, decibels
 from recordings import mmidb_subjects, mmidb_trials
 from threadpoolctl import threadpool_limits
 
-from mne_route import BandRouteDenoiser, DMBEDNClassifier, TriRouterClassifier
+from mne_route import BandRouteDenoiser, CovarianceClassifier, DMBEDNClassifier, TriRouterClassifier
 from mne_route.deploy import export_onnx
 
 # Run in a new process. A first, empty session pays for what the runtime needs for any model.
@@ -76,9 +76,9 @@ def milliseconds(call):
     return 1e3 * np.median(np.diff(stamps))
 
 
-def classifier(kind, folder, scratch):
-    """Test every second person's last block, under ten masks a trial that lose 0 to 90%."""
-    for subject in mmidb_subjects(folder)[::2]:
+def classifier(kind, folder, scratch, n_people):
+    """Test each person's last block, under ten masks a trial that lose 0 to 90%."""
+    for subject in mmidb_subjects(folder)[::2][:n_people]:
         epochs, labels, blocks = mmidb_trials(folder, subject, band=(8, 30))
         model = kind(random_state=0).fit(epochs[blocks < 2], labels[blocks < 2])
         eeg = np.tile(epochs[blocks == 2].get_data(), (10, 1, 1))
@@ -99,11 +99,11 @@ def classifier(kind, folder, scratch):
             }
 
 
-def denoiser(shape, folder, scratch):
+def denoiser(shape, folder, scratch, n_people):
     """Clean the held-out people's contaminated trials, cut into pieces of one shape."""
-    material = Material(folder)
-    calm = [material.calm_trials(subject) for subject in HELD_OUT_EEGMAT]
-    dirty = [material.contaminate(*pair) for pair in zip(calm, HELD_OUT_EEGMAT, strict=True)]
+    material, people = Material(folder), HELD_OUT_EEGMAT[:n_people]
+    calm = [material.calm_trials(subject) for subject in people]
+    dirty = [material.contaminate(*pair) for pair in zip(calm, people, strict=True)]
     clean, noisy = ([e.get_data().reshape(-1, *shape) for e in side] for side in (calm, dirty))
     model = BandRouteDenoiser(sfreq=calm[0].info["sfreq"]).fit(noisy[0])
     for int8 in (False, True):
@@ -122,6 +122,7 @@ def denoiser(shape, folder, scratch):
 
 
 MODELS = {
+    "covariance": (classifier, CovarianceClassifier),
     "trirouter": (classifier, TriRouterClassifier),
     "dmbedn": (classifier, DMBEDNClassifier),
     "bandroute": (denoiser, (19, 1024)),
@@ -132,6 +133,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds mmidb/ and eegmat/")
     parser.add_argument("models", nargs="+", choices=MODELS)
+    parser.add_argument("--people", type=int, default=5)
     args = parser.parse_args()
     mne.set_log_level("error")
     torch.set_num_threads(1)
@@ -139,7 +141,7 @@ if __name__ == "__main__":
     for name in args.models:
         measure, setting = MODELS[name]
         with TemporaryDirectory() as scratch:
-            table = pd.DataFrame(measure(setting, args.folder, scratch))
+            table = pd.DataFrame(measure(setting, args.folder, scratch, args.people))
         for int8, rows in table.groupby("int8"):
             figures = rows.drop(columns="int8").mean().round(3).to_dict()
             figures["largest difference"] = float(f"{rows['largest difference'].max():.2g}")

@@ -28,6 +28,7 @@ class Baseline(nn.Module):
     Parameters
     ----------
     n_classes : int
+    features : FeatureSet
     is_known : bool
         False for files of format 1, which hold none of this: they are trusted as they were.
 
@@ -36,13 +37,20 @@ class Baseline(nn.Module):
     sizes : RateTable
         The typical size of the features for each present channel, and the size at which doubt
         begins.
+    scales : Tensor, shape (n_features,)
+        They even out the parts, so that waveforms, which are large, do not drown the covariances.
     """
 
+    scales: Tensor
     uniform: Tensor
 
-    def __init__(self, n_classes: int, is_known: bool) -> None:
+    def __init__(self, n_classes: int, features: FeatureSet, is_known: bool) -> None:
         super().__init__()
         self.sizes = RateTable(ANCHORS, 2) if is_known else None
+        # Where nothing was measured, the waveforms are left out.
+        kept = torch.tensor([float(not name.startswith("wave")) for name in features.names])
+        scales = kept.repeat_interleave(torch.tensor(features.sizes))
+        self.register_buffer("scales", scales, is_known)
         self.register_buffer("uniform", torch.full((n_classes,), 1 / n_classes), False)
 
     def forward(
@@ -57,17 +65,16 @@ class Baseline(nn.Module):
         trust : Tensor, shape (batch, 1)
             The share of the model's probabilities that stands; the rest is spread evenly.
         """
-        size = measure_size(features, mask)
+        size = self.measure_size(features, mask)
         if self.sizes is None:
             return size * torch.nan, torch.ones_like(size)
         distance, excess = (size / (inflation * self.sizes(mask))).split(1, 1)
         return distance, excess.pow(-_STEEPNESS).clamp(_LEAST_TRUST, 1.0)
 
-
-def measure_size(features: Tensor, mask: Tensor | None) -> Tensor:
-    """Give the norm of ``(batch, n_features)`` over the share of channels present; (batch, 1)."""
-    size = torch.linalg.vector_norm(features, dim=1, keepdim=True)
-    return size if mask is None else size / mask.mean(1, keepdim=True)
+    def measure_size(self, features: Tensor, mask: Tensor | None) -> Tensor:
+        """Give the scaled features' norm over the share of channels present, shape (batch, 1)."""
+        size = torch.linalg.vector_norm(features * self.scales, dim=1, keepdim=True)
+        return size if mask is None else size / mask.mean(1, keepdim=True)
 
 
 def encode(features: FeatureSet, spectra: Tensor, mask: Tensor) -> Tensor:
@@ -94,13 +101,18 @@ def fit_baseline(
     spectra, mask = spectra[torch.arange(len(rows)) % len(spectra), rows], mask[rows]
     encoded = encode(features, spectra, mask)
     labels, weights = labels[rows], targets.weights[rows]
-    sums.start(encoded, features.shares)
+    variances = torch.stack([part.square().mean() for part in encoded.split(features.sizes, 1)])
+    variances = variances.clamp_min(1e-6 * variances.max())
+    counted = torch.tensor(features.sizes)
+    baseline.scales.copy_(variances.rsqrt().repeat_interleave(counted))
+    shares = torch.tensor(features.shares) / sum(features.shares)
+    sums.part_scales.copy_((shares / (variances * counted)).sqrt())
     sums.add(encoded, labels, weights * (counts / labels.bincount(weights))[labels])
 
-    sizes, some = [measure_size(encoded, mask)], torch.arange(_N_MASKED) % len(rows)
+    sizes, some = [baseline.measure_size(encoded, mask)], torch.arange(_N_MASKED) % len(rows)
     for rate in ANCHORS[1:]:
         gaps = draw_masks(mask[some], generator, rate)
-        sizes.append(measure_size(encode(features, spectra[some], gaps), gaps))
+        sizes.append(baseline.measure_size(encode(features, spectra[some], gaps), gaps))
     # The reference was fitted to these trials, so new ones will lie a little further.
     further = math.log((n_trials + 1) / (n_trials - 1)) / 2
     for row, size in zip(baseline.sizes.values, sizes, strict=True):

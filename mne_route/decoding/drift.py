@@ -8,8 +8,9 @@ import numpy as np
 _PACE = 0.04
 # No trial raises a running covariance as if it had more than this many times its power.
 _MOST_POWER = 8.0
-# A trial is an artifact if its loudest source stands out so much more than in the recent ones.
-_ARTIFACT_FACTOR, _N_RECENT = 2.5, 15
+# A trial is an artifact if its loudest source stands out so much more than in the calmer
+# of the recent ones.
+_ARTIFACT_FACTOR, _N_RECENT = 3.5, 15
 _LOADING = 1e-3
 
 
@@ -19,6 +20,7 @@ class Drift:
     Parameters
     ----------
     class_means : ndarray, shape (n_classes, n_features)
+    scales : ndarray, shape (n_features,)
 
     Attributes
     ----------
@@ -26,15 +28,17 @@ class Drift:
         The squared shift, over the trials' own variance.
     """
 
-    def __init__(self, class_means: np.ndarray) -> None:
-        _, values, axes = np.linalg.svd(class_means - class_means.mean(0), full_matrices=False)
+    def __init__(self, class_means: np.ndarray, scales: np.ndarray) -> None:
+        self._scales, contrasts = scales, (class_means - class_means.mean(0)) * scales
+        _, values, axes = np.linalg.svd(contrasts, full_matrices=False)
         self._axes = axes[values > 1e-4 * values[0]]
         self._mean = np.zeros(class_means.shape[1])
         self._count, self._square, self._chance, self.size = 0, 0.0, 0.0, 0.0
 
     def add(self, features: np.ndarray) -> None:
         """Take one trial's features, shape (n_features,)."""
-        features = features - self._axes @ features @ self._axes
+        features = features * self._scales
+        features -= self._axes @ features @ self._axes
         self._count += 1
         pace = max(_PACE, 1 / self._count)
         self._mean += pace * (features - self._mean)
@@ -73,7 +77,7 @@ class RunningCovariance:
         loaded = covariance[seen] + np.diag(_LOADING * self._mean.diagonal()[present])
         powers, sources = np.linalg.eigh(whiten @ loaded @ whiten.T)
         self._peaks.append(powers[-1])
-        if powers[-1] > _ARTIFACT_FACTOR * max(1, sorted(self._peaks)[len(self._peaks) // 2]):
+        if powers[-1] > _ARTIFACT_FACTOR * max(1, sorted(self._peaks)[len(self._peaks) // 4]):
             return False
         weight = 1.0 if self._count < _N_RECENT else weight
         self._count += weight

@@ -60,7 +60,7 @@ class DecodingModule(nn.Module):
             kind, options = network
             shape = (self.features.spectrum, self.features.n_channels, n_classes)
             self.network = _NETWORKS[kind](*shape, **options)
-        self.baseline = Baseline(n_classes, baseline)
+        self.baseline = Baseline(n_classes, self.features, baseline)
         self.sums = Sums(n_classes, self.features.sizes, baseline, linear is not None)
         self.register_buffer("log_prior", torch.zeros(n_classes))
 

@@ -21,7 +21,7 @@ from .held_out import HeldOut
 from .module import DecodingModule
 from .parameters import check_option
 from .pretrained import inherit_network
-from .updating import frozen_normalisation
+from .updating import frozen_normalisation, rescale_network
 
 _VALIDATION_FOLDS = 5
 # The share of the passes before the held-out trials join the others.
@@ -42,7 +42,7 @@ _HALFWAY_TRIALS, _GREATEST_WEIGHT = 200, 0.75
 _PASSES, _FEWEST_PASSES, _FEWEST_STEPS = 16, 3, 120
 _FULL_TRIALS = 240
 # Of a fit's, for partial_fit. The rate is also in proportion to the new trials' share.
-_MORE_PASSES_SHARE, _MORE_LR_SHARE = 0.2, 0.5
+_MORE_PASSES_SHARE, _MORE_LR_SHARE = 0.3, 1.5
 
 
 class NetworkClassifier(NetOwner, GatedClassifier):
@@ -161,17 +161,21 @@ class NetworkClassifier(NetOwner, GatedClassifier):
         module, generator = self.module_, make_generator(self.random_state)
         counts = targets.labels.bincount(targets.weights, len(self.classes_))
         # Trials of one class would teach the network to say that class, so they get small steps.
-        n_even = len(counts) * counts.min() + targets.weights.mean().clamp(max=1)
+        n_even = len(counts) * counts.min() + targets.weights.mean().clamp(max=1) / 3
         lr = (self._default_lr() if self.lr is None else self.lr) * _MORE_LR_SHARE
-        lr *= float(n_even / module.sums.counts.sum())
+        lr *= min(0.5, float(n_even / module.sums.counts.sum()))
         n_passes = math.ceil(_MORE_PASSES_SHARE * (self.n_passes or self._count_passes(len(mask))))
         n_passes = min(n_passes, len(mask))
         net, rows = self._make_net(module, n_passes, lr, plain=True), torch.arange(len(mask))
         batches = training.TrialBatches(
             spectra[None], mask, targets.labels, targets.balance, rows, generator, *self._masking
         )
+        factor = (
+            1.0 if module.linear is not None else rescale_network(module, spectra, mask, targets)
+        )
         with frozen_normalisation(module):
             training.run(net, batches, generator=generator, device=self.device)
+        module.blend = (module.blend[0], module.blend[1] * factor)
         self.loss_curve_ = [*self.loss_curve_, *map(float, net.history[:, "train_loss"])]
         self.net_ = None
 

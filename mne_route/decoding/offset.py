@@ -17,7 +17,10 @@ _NOISES, _SEPARATIONS = np.geomspace(0.04, 4, 14), (1.0, 2.0, 4.0)
 _FIRST_RUN, _SWITCH = 0.2, 0.02
 # The offset's variance over the noise's, for each unit of drift that the features show.
 _VARIANCE_PER_DRIFT, _MOST_DRIFT = 3.0, 2.0
+# The drift that has been allowed for fades, so that the offset can go on moving.
 _FORGETTING = 0.003
+# The chance that noise and separation change with any trial, as when channels go missing.
+_RENEWAL = 1e-5
 _MIXED, _RUN = 0, 1
 
 
@@ -64,7 +67,7 @@ class OffsetTracker:
         scores = scores - scores.mean()
         fits = np.stack([self._observe_mixed(scores), self._observe_run(scores)], 1)
         weights = softmax(np.log(self._weights) + fits)
-        self._weights = weights + _FORGETTING * (weights.mean(0) - weights) + 1e-30
+        self._weights = weights + _RENEWAL * (weights.mean(0) - weights) + 1e-30
 
     def _switch(self) -> None:
         """Let each account turn into the other, and take in its share of that filter."""

@@ -27,7 +27,7 @@ class _Frame:
 
     def __init__(self, module: DecodingModule) -> None:
         counts = module.sums.counts.numpy() + 1.0
-        self.drift = Drift(module.sums.means.numpy())
+        self.drift = Drift(module.sums.means.numpy(), module.baseline.scales.numpy())
         self.tracker = OffsetTracker(counts / counts.sum())
 
 

@@ -65,12 +65,6 @@ class Sums(nn.Module):
         """Each feature's scale, shape (n_features,)."""
         return self.part_scales.repeat_interleave(torch.tensor(self.sizes))
 
-    def start(self, encoded: Tensor, shares: list[float]) -> None:
-        """Set the scales from the first trials' ``(n_epochs, n_features)`` features."""
-        variances = torch.stack([p.square().sum(1).mean() for p in encoded.split(self.sizes, 1)])
-        prior = torch.tensor(shares) / sum(shares)
-        self.part_scales.copy_((prior / variances.clamp_min(1e-6 * variances.max())).sqrt())
-
     def add(self, encoded: Tensor, labels: Tensor, weights: Tensor) -> None:
         """Take ``(n_epochs, n_features)`` features, with their labels and weights."""
         members = torch.eye(len(self.counts))[labels].T * weights

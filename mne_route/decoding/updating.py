@@ -50,6 +50,16 @@ def update(module: DecodingModule, spectra: Tensor, mask: Tensor, targets: Targe
                 kind.centre += part
 
 
+def rescale_network(
+    module: DecodingModule, spectra: Tensor, mask: Tensor, targets: Targets
+) -> float:
+    """Give the factor on the network's logits that trials ask for, before it learns them."""
+    rows = _interleave(targets.labels)[:_MOST_AT_ONCE]
+    logits = module(spectra[rows], mask[rows])[0].clamp_min(1e-30).log() - module.log_prior
+    logits = logits * module.blend[1]
+    return float(_rescale(module, logits, targets.labels[rows], targets.weights[rows]))
+
+
 @contextmanager
 def frozen_normalisation(network: nn.Module) -> Iterator[None]:
     """Keep batch normalisation to its fitted statistics, which a few trials cannot replace."""

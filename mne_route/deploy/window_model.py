@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import fft
 from sklearn.pipeline import Pipeline
 
-from ..decoding import RunningDecoder
-from ..decoding.base import GatedClassifier
+from .. import decoding
 from ..gate import GatedEstimator, Header, TrialArray, Trials, reach_classifier
 from ..gate.stacking import locate_fitted
 from ..preprocessing import LooseElectrodeDetector
@@ -94,9 +93,9 @@ class WindowModel:
     def reset(self) -> None:
         """Forget the drift so far."""
         # Sliding windows hold rest too, so cued ones are re-centred on their own kind.
-        is_ours = isinstance(self._pipeline[-1], GatedClassifier)
+        is_ours = isinstance(self._pipeline[-1], GatedEstimator)
         self._running = {
-            is_cued: RunningDecoder(self._pipeline, recentre=self._recentre)
+            is_cued: decoding.RunningDecoder(self._pipeline, recentre=self._recentre)
             for is_cued in (False, True)
             if is_ours
         }

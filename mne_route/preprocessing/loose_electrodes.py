@@ -55,6 +55,25 @@ class LooseElectrodeDetector(GatedTransformer):
     See Also
     --------
     mne_route.deploy.StreamingDetector : The same tests on a live stream.
+
+    Notes
+    -----
+    Each half second is compared with the cap's typical level in that same half second, which
+    favours channels that look like EEG, and so holds when most of a cap is loose. Nothing is
+    learnt. A trial in which every channel fails is left as it is.
+
+    Flat
+        Unchanged for 80 ms. Or, in 13-41 Hz, white noise under a sixth of the typical amplitude,
+        or anything under a fortieth.
+    At the rail
+        A quarter of the samples at the channel's own extremes.
+    Noise
+        In 13-41 Hz, 4.5 times the typical amplitude in the part that no other channel shares, or
+        16 times in all. Noise only as strong as the EEG is mostly missed.
+    Hum
+        A tone at 50 or 60 Hz, 2.2 times the typical hum and 1.2 times the typical whole signal.
+    Jumps
+        A step within 6 ms that is 8 times the mean step, or twice that if other channels step too.
     """
 
     def __init__(

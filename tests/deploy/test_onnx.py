@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from copy import deepcopy
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -26,7 +27,8 @@ from mne_route import (
     TriRouterClassifier,
 )
 from mne_route.datasets import simulate_motor_imagery
-from mne_route.deploy import export_onnx, faults, inverse
+from mne_route.deploy import export_onnx, faults, inverse, onnx_export
+from mne_route.deploy.graph import Graph
 from mne_route.deploy.real_arithmetic import RealArithmetic
 from mne_route.evaluation import make_csp_lda
 from mne_route.gate.railed import find_railed
@@ -75,7 +77,6 @@ def trirouter(train, tmp_path_factory):
 def pipeline(train, tmp_path_factory):
     model = make_pipeline(
         EpochsToArray(tmin=0.1),
-        BandRouteDenoiser(),
         ChannelDropout(random_state=0),
         EpochsToArray(2, 45, tmin=0.25),
         DMBEDNClassifier(picks=NAMES[:0:-1], random_state=0),
@@ -123,8 +124,27 @@ def test_the_file_describes_itself_and_not_this_computer(trirouter):
     assert str(Path(mne_route.__file__).parent).encode() not in trirouter.path.read_bytes()
 
 
-def test_the_denoiser_in_int8(train, eeg, tmp_path, capfd):
-    denoiser = BandRouteDenoiser().fit(train)
+def test_the_graph_takes_a_denoiser_in_a_pipeline(train, eeg):
+    steps = [EpochsToArray(tmin=0.1), BandRouteDenoiser(), CovarianceClassifier(picks=NAMES[:0:-1])]
+    model, mask = make_pipeline(*steps).fit(train), np.eye(6, 8) == 0
+    with torch.no_grad():
+        found = Graph(steps, steps[0].layout_)(torch.tensor(eeg[:6]).float(), torch.tensor(mask))
+    np.testing.assert_allclose(found, model.predict_proba(eeg[:6] * mask[..., None]), atol=1e-3)
+
+
+def test_the_denoiser_in_both_precisions(train, eeg, tmp_path, capfd, monkeypatch):
+    # Tracing takes nearly all the time, and is the same for both.
+    traces, trace = [], onnx_export._trace
+
+    def trace_once(*arguments):
+        traces[:] = traces or [trace(*arguments)]
+        return deepcopy(traces[0])
+
+    monkeypatch.setattr(onnx_export, "_trace", trace_once)
+    denoiser, mask = BandRouteDenoiser().fit(train), np.eye(*eeg.shape[:2]) == 0
+    found = Exported(denoiser, tmp_path).run(eeg, mask)[mask]
+    expected = np.asarray(denoiser.transform(eeg * mask[..., None]))[mask]
+    np.testing.assert_allclose(found, expected, atol=0.02 * eeg.std())
     exported = Exported(denoiser, tmp_path, int8=True)
     assert capfd.readouterr() == ("", "")
     assert exported.path.stat().st_size < 3 * sum(p.numel() for p in denoiser.module_.parameters())
@@ -144,6 +164,7 @@ def test_the_denoiser_in_int8(train, eeg, tmp_path, capfd):
         CovarianceClassifier(paradigm="steady-state"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:No class shows clear flicker")
 def test_real_arithmetic_serves_the_other_architectures(train, model):
     module, x = model.fit(train).module_, torch.tensor(train.get_data()).float()
     with torch.no_grad():
