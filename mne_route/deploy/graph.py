@@ -80,6 +80,8 @@ class Stage(nn.Module):
             _check_matrix(given.n_times, 2 * len(step.module_.features.spectrum.freqs))
             self.network, self.run, self.layout = step.module_, self._classify, step.layout_
         else:
+            if step.decimate:
+                raise ValueError("Cannot export EpochsToArray(decimate=True). Fit without it.")
             filters = bool(step.l_freq) or step.h_freq is not None
             _check_matrix(given.n_times, count := given.n_times if filters else 1)
             # Filtering and cropping are linear, so their response to impulses is their matrix.

@@ -32,7 +32,8 @@ SHARED_DOCS["baseline"] = """
     tmin : float | None
         Any samples before this time, in seconds, are left out, if half a second then remains.
     **settings
-        ``tmax``, ``picks``, ``sfreq`` and ``info``, for :class:`~mne_route.EpochsToArray`.
+        ``tmax``, ``decimate`` (here True), ``picks``, ``sfreq`` and ``info``, for
+        :class:`~mne_route.EpochsToArray`.
 
     Returns
     -------
@@ -201,7 +202,7 @@ def _make_tangent_regression(class_weight: str | None = None) -> tuple[Any, Any]
 
 
 def _assemble(steps: tuple[Any, ...], repair: str, *window: Any, **settings: Any) -> Pipeline:
-    first = EpochsToArray(*window, clip=True, **settings)
+    first = EpochsToArray(*window, clip=True, **{"decimate": True} | settings)
     if repair == "fill":
         return make_pipeline(first, *steps)
     return make_pipeline(first, RepairedClassifier(make_pipeline(*steps), repair, picks="all"))

@@ -7,10 +7,12 @@ import mne
 import numpy as np
 
 from ..gate import SHORTEST_TRIAL, TrialArray, Trials, fill_doc
-from ..gate.timing import find_window
+from ..gate.timing import find_window, resample
 from ..spectra import band_pass
 from .base import GatedTransformer
 from .filling import fill_missing, restore_rank
+
+_LOWEST_RATE = 200.0
 
 
 @fill_doc
@@ -30,6 +32,9 @@ class EpochsToArray(GatedTransformer):
     clip : bool
         Whether that window may reach past the trials, which then give the part that they hold.
         Those that end within half a second of ``tmin`` are kept whole.
+    decimate : bool
+        Whether to lower the rate first, by a whole factor, to no less than 200 Hz and four times
+        ``h_freq``. Later steps are then that much faster.
     %(input)s
 
     Attributes
@@ -46,6 +51,7 @@ class EpochsToArray(GatedTransformer):
         tmax: float | None = None,
         *,
         clip: bool = False,
+        decimate: bool = False,
         picks: Any = None,
         sfreq: float | None = None,
         info: mne.Info | None = None,
@@ -55,6 +61,7 @@ class EpochsToArray(GatedTransformer):
         self.tmin = tmin
         self.tmax = tmax
         self.clip = clip
+        self.decimate = decimate
         self.picks = picks
         self.sfreq = sfreq
         self.info = info
@@ -66,6 +73,8 @@ class EpochsToArray(GatedTransformer):
         return trials.data[:, 0], trials.tmin
 
     def _process(self, trials: Trials) -> Trials:
+        is_short = trials.data.shape[-1] < self.layout_.n_times
+        trials = self._decimate(trials) if self.decimate and self.h_freq else trials
         sfreq, n_times = trials.header.sfreq, trials.data.shape[-1]
         end = trials.tmin + (n_times - 1) / sfreq
         tmin = trials.tmin if self.tmin is None else self.tmin
@@ -74,7 +83,7 @@ class EpochsToArray(GatedTransformer):
             tmin, tmax = max(tmin, trials.tmin), min(tmax, end)
             if tmax == end and round((end - tmin) * sfreq) + 1 < SHORTEST_TRIAL * sfreq:
                 tmin = trials.tmin
-        elif n_times < self.layout_.n_times and end + 1 / sfreq >= tmin + SHORTEST_TRIAL:
+        elif is_short and end + 1 / sfreq >= tmin + SHORTEST_TRIAL:
             tmax = min(tmax, end)  # A trial that was stopped early.
         if tmin >= tmax:
             raise ValueError(f"tmin ({tmin:.4g} s) must come before tmax ({tmax:.4g} s).")
@@ -85,6 +94,13 @@ class EpochsToArray(GatedTransformer):
             header=trials.header.narrow(self.l_freq, self.h_freq),
             tmin=trials.tmin + window.start / sfreq,
         )
+
+    def _decimate(self, trials: Trials) -> Trials:
+        header = trials.header
+        if (factor := header.sfreq // max(_LOWEST_RATE, 4 * (self.h_freq or 0))) < 2:
+            return trials
+        header = replace(header, sfreq=header.sfreq / factor)
+        return replace(trials, data=resample(trials.data, factor, 1), header=header)
 
     def _emit(self, trials: Trials) -> TrialArray:
         filled = fill_missing(trials, self.band_covariances_)

@@ -111,3 +111,13 @@ def test_set_output_makes_a_table_of_features_alone(calibration):
 def test_a_clipped_window_gives_what_the_trials_hold(calibration, window, first, n_times):
     X = EpochsToArray(None, None, *window, clip=True).fit_transform(calibration)
     assert (X.tmin, X.shape[-1]) == (first, n_times)
+
+
+@pytest.mark.parametrize(("sfreq", "factor"), [(2048, 10), (500, 2), (256, 1)])
+def test_decimation_keeps_the_band_and_the_time_axis(simulate, sfreq, factor):
+    epochs = simulate(4, sfreq=sfreq)
+    whole = EpochsToArray(8, 30).fit_transform(epochs)
+    fewer = EpochsToArray(8, 30, decimate=True).fit_transform(epochs)
+    assert (fewer.trials.header.sfreq, fewer.trials.tmin) == (sfreq / factor, epochs.tmin)
+    expected = np.asarray(whole)[..., ::factor][..., 50:-50]
+    assert np.std(np.asarray(fewer)[..., 50:-50] - expected) < 0.05 * expected.std()
