@@ -118,7 +118,7 @@ class FlickerResponses(Responses):
     def forward(self, statistic: Tensor, mask: Tensor | None) -> Tensor:
         """Map statistics and a ``(batch, n_channels)`` mask to ``(batch, *shape)`` features."""
         white = self.whitener(mask) @ statistic
-        amplitudes = []
+        amplitudes: list[Tensor] = []
         for signals in (white, self.sources @ white):
             # Dividing by the trial's own power gives noise one size under every mask.
             scale = (signals.square().mean(-1).sum(1) + 1e-12).rsqrt()
