@@ -233,16 +233,10 @@ def _read_annotations(raw: mne.io.BaseRaw, encoding: str) -> mne.Annotations:
     return mne.Annotations(*fields, ch_names=list(notes.values()))
 
 
-def is_edf(raw: mne.io.BaseRaw) -> bool:
-    """Tell whether a recording was read from EDF, BDF or GDF."""
-    return Path(raw.filenames[0] or "").suffix.lower() in ENDINGS
-
-
-def find_rates(recording: Any) -> np.ndarray:
+def find_rates(raw: Any) -> np.ndarray:
     """Give the rate at which each channel was stored, shape (n_channels,)."""
-    if isinstance(recording, mne.io.BaseRaw) and is_edf(recording):
-        return Records.of(recording).rates
-    return np.full(len(recording.ch_names), recording.info["sfreq"])
+    stored = getattr(raw, "stored_rates", {})
+    return np.array([stored.get(name, raw.info["sfreq"]) for name in raw.ch_names])
 
 
 def split_by_rate(raw: mne.io.BaseRaw, encoding: str) -> list[mne.io.BaseRaw]:
@@ -273,4 +267,6 @@ def at_one_rate(raw: mne.io.BaseRaw) -> mne.io.BaseRaw:
         data = raw.get_data(start=first, stop=min(stop + margin, raw.n_times), verbose="error")
         return data[:, start - first : stop - first]
 
-    return DerivedRaw(raw, read, block)
+    derived = DerivedRaw(raw, read, block)
+    derived.stored_rates = dict(zip(raw.ch_names, records.rates.tolist(), strict=True))
+    return derived

@@ -30,7 +30,12 @@ _MOST_IN_SET = 2**24
 
 def write_brainvision(raw: mne.io.BaseRaw, notes: mne.Annotations, path: Path) -> None:
     """Write the header, the markers and the samples."""
-    units, sfreq, start = find_units(raw), raw.info["sfreq"], raw.info["meas_date"]
+    sfreq, start = raw.info["sfreq"], raw.info["meas_date"]
+    # Without a unit, EEG would be read again as something else.
+    units = [
+        unit.replace(",", ".") or (VOLTS if kind == "eeg" else "n/a")
+        for unit, kind in zip(find_units(raw), raw.get_channel_types(), strict=True)
+    ]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Encountered unsupported non-voltage")
         pybv.write_brainvision(
@@ -40,10 +45,7 @@ def write_brainvision(raw: mne.io.BaseRaw, notes: mne.Annotations, path: Path) -
             fname_base=path.stem,
             folder_out=path.parent,
             resolution=1.0,
-            unit=[
-                unit.replace(",", ".") or (VOLTS if kind == "eeg" else "n/a")
-                for unit, kind in zip(units, raw.get_channel_types(), strict=True)
-            ],
+            unit=units,
             meas_date=start and start + timedelta(seconds=raw.first_time),
         )
     scales = np.where(np.array(units) == VOLTS, 1e6, 1)

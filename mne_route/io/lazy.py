@@ -25,6 +25,8 @@ class DerivedRaw(mne.io.BaseRaw):
     ----------
     source : Raw
         The recording as MNE's reader opened it.
+    stored_rates : dict
+        Each channel's own rate, where they differ in the file.
     """
 
     def __init__(
@@ -52,6 +54,7 @@ class DerivedRaw(mne.io.BaseRaw):
             verbose="error",
         )
         self.source = getattr(source, "source", source)
+        self.stored_rates: dict[str, float] = {}
         self.event_id = getattr(source, "event_id", {})  # From BIDS.
         self._orig_units = dict(source._orig_units)
         self.set_annotations(from_first_sample(source), emit_warning=False)

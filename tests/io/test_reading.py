@@ -1,3 +1,4 @@
+import pickle
 import shutil
 import struct
 import sys
@@ -33,7 +34,7 @@ def test_other_channels_rates_do_not_change_the_trials(record, write_edf, name, 
     whole = mne.io.read_raw(name, preload=True)
     expected = mne.Epochs(whole, file.epochs.events, tmin=0, tmax=1.9, baseline=None)
     assert error(file.epochs.get_data(raw.ch_names), expected.get_data(raw.ch_names)) < 1e-3
-    assert file.epochs.info["lowpass"] == 80
+    assert pickle.loads(pickle.dumps(file)).epochs.info["lowpass"] == 80
 
 
 def test_a_long_mixed_rate_file_is_right_in_every_part(record, write_edf):

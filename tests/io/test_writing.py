@@ -205,3 +205,14 @@ def test_outputs_get_ordinary_permissions_or_keep_their_own():
     assert write("new") == stat.S_IMODE(Path("ordinary").stat().st_mode)
     assert write("private") == 0o400
     assert sorted(os.listdir()) == ["new", "ordinary", "private"]
+
+
+@pytest.mark.parametrize("read", [mne.io.read_raw, read_recording])
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_recording_may_be_changed_between_reading_and_writing(record, write_edf, read, ending):
+    raw = read(write_edf("a.edf", record(), OTHERS)).load_data().pick(["C4", "C3", "SpO2"])
+    raw.crop(3, 20).resample(100).rename_channels({"C3": "left"})
+    write_recording(raw, f"b{ending}")
+    written = read_recording(f"b{ending}")
+    assert written.ch_names == ["C4", "left", "SpO2"]
+    np.testing.assert_allclose(written.get_data(stop=raw.n_times), raw.get_data(), 1e-5, 1e-8)
