@@ -83,7 +83,7 @@ def test_replay_keeps_the_response(case):
 def test_fine_tuning_carries_over_to_another_cap_and_rate(case, tmp_path):
     mne_route.save(case.model, tmp_path / "model.safetensors")
     other = {"ch_names": ["Oz", "Pz", "Cz", "PO8", "PO7", "C3", "O1"], "sfreq": 250.0}
-    other["effect"] = {"evoked": 1.5, "steady-state": 0.8}[case.paradigm]
+    other["effect"] = {"evoked": 1.5, "steady-state": 0.65}[case.paradigm]
     train, test = (case.simulate(random_state=seed, **other) for seed in (2, 3))
     labels = train.events[:, 2]
     few = train[np.sort(np.hstack([np.flatnonzero(labels == k)[:3] for k in set(labels)]))]
