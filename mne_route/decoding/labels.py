@@ -56,7 +56,8 @@ def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the sorted classes, and each trial's index among them."""
     if len(labels) < MIN_TRIALS:
         raise ValueError(
-            f"Too few trials: fitting needs at least {MIN_TRIALS}, got n_samples={len(labels)}."
+            f"Too few trials: fitting needs at least {MIN_TRIALS}, of two classes or more, got "
+            f"n_samples={len(labels)}."
         )
     check_classification_targets(labels)
     classes, encoded, counts = np.unique(labels, return_inverse=True, return_counts=True)

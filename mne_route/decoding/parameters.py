@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
 
 
@@ -26,8 +25,8 @@ def weigh_trials(labels: np.ndarray, sample_weight: Any, class_weight: Any) -> n
     """Join the weights of trials and of classes as scikit-learn does, shape (n_epochs,)."""
     weights = np.ones(len(labels))
     if sample_weight is not None:
-        weights = np.array(sample_weight) if np.ndim(sample_weight) else weights * sample_weight
-        weights = check_array(weights, ensure_2d=False, dtype=float, input_name="sample_weight")
+        given = np.asarray(sample_weight, float)
+        weights = given.copy() if given.ndim else weights * given
         if weights.shape != labels.shape:
             raise ValueError(
                 f"sample_weight has shape {weights.shape}, but there are {len(labels)} trials."

@@ -2,6 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose
 from sklearn.metrics import silhouette_score
 from sklearn.model_selection import GridSearchCV
@@ -29,6 +30,39 @@ def test_every_ablation_changes_the_model_and_still_decodes(model, calibration, 
     ablated = DMBEDNClassifier(random_state=0, **ablation).fit(calibration)
     assert ablated.score(held_out) > 0.75
     assert not np.array_equal(ablated.predict_proba(held_out), model.predict_proba(held_out))
+
+
+@pytest.mark.parametrize("ablation", ABLATIONS[3:], ids=str)
+def test_an_ablation_changes_only_what_it_names(calibration, ablation):
+    def start(**options):
+        model = DMBEDNClassifier(linear=False, lr=0, n_passes=1, random_state=0, **options)
+        return dict(model.fit(calibration[:10]).module_.network.named_parameters())
+
+    whole, ablated = start(), start(**ablation)
+    named = {"branches": "spatial preference fusion head", "fusion": "preference head"}
+    named |= {"attention": "temporal.attention", "n_windows": "over_time"}
+    words = named.get(next(iter(ablation)), "").split()
+    for name in whole.keys() & ablated.keys():
+        assert any(word in name for word in words) or torch.equal(whole[name], ablated[name]), name
+
+
+def test_fusion_follows_the_trial_and_every_branch_learns(simulate):
+    model = DMBEDNClassifier(linear=False, n_passes=30, random_state=0).fit(simulate(80))
+    test = simulate(60, random_state=1)
+    assert np.ptp(model.get_fusion_weights(test), axis=0).max() > 0.05
+    network = model.module_.network
+    vectors = []
+    network.encoder.register_forward_hook(lambda _, __, outputs: vectors.append(outputs[2]))
+    model.predict(test)
+    by_branch = (torch.cat(vectors) @ network.head.detach().T).argmax(-1).numpy()
+    assert (by_branch == test.events[:, 2:] - 1).mean(0).min() > 0.8
+
+
+def test_the_manuals_large_setting_has_the_papers_size(simulate):
+    epochs = simulate(8, ch_names=None, n_classes=4, duration=4.0)
+    model = DMBEDNClassifier(linear=False, width=400, n_layers=4, n_sources=12, n_passes=1)
+    network = model.fit(epochs).module_.network
+    assert sum(p.numel() for p in network.parameters()) == pytest.approx(2.55e6, rel=0.03)
 
 
 def test_ablations_can_be_searched(calibration):

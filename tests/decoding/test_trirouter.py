@@ -58,6 +58,17 @@ def test_any_paths_decode(calibration, held_out, paths):
     assert model.score(held_out.drop_channels("Cz")) > 0.85
 
 
+def test_the_paths_specialise_and_the_router_follows(simulate):
+    model = TriRouterClassifier(linear=False, n_passes=30, random_state=0).fit(simulate(100))
+    test = simulate(200, random_state=1)
+    X, y = test.get_data(), test.events[:, 2:] - 1
+    damaged = X * (np.random.default_rng(0).random((200, 8)).argsort(1) < 4)[..., None]
+    intact, halved = ((model.predict_path_proba(x).argmax(-1) == y).mean(0) for x in (X, damaged))
+    assert intact[0] > 0.9
+    assert min(halved[1:]) > halved[0] + 0.05
+    assert model.score(damaged, y.ravel() + 1) > halved[0] + 0.05
+
+
 def test_confidence_falls_with_the_channels(model, held_out):
     caps = [held_out.ch_names, ["Fz", "C3", "T8"], ["Fz"]]
     confidence = [model.predict_proba(held_out.copy().pick(cap)).max(1).mean() for cap in caps]
