@@ -149,7 +149,7 @@ class GatedClassifier(PatternsMixin, ClassifierMixin, GatedEstimator):
     def measure_distance(self, X: Any) -> np.ndarray:
         """Give each trial's distance from the calibration, shape (n_epochs,).
 
-        The calibration's own trials score about 1. Confidence falls from between 1.15 and 1.3,
+        The calibration's own trials score about 1. Confidence falls from between 1.15 and 1.4,
         depending on how much they varied. A model from a format-1 file gives NaN.
         """
         return self._run(self._read(X), "distance")[:, 0]

@@ -13,7 +13,7 @@ from ..nn.rates import RateTable
 from .sums import Sums
 
 # Doubt begins this many standard deviations above the calibration's typical size of features.
-_USUAL_SPREADS, _LEAST_SPREAD = 2.5, 0.05
+_USUAL_SPREADS, _LEAST_SPREAD = 3.0, 0.05
 _STEEPNESS = 9
 _N_MEASURED, _N_MASKED, _CHUNK_TRIALS = 128, 24, 32
 # Above zero, so that the likeliest class stays the likeliest.

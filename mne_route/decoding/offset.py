@@ -57,6 +57,11 @@ class OffsetTracker:
         """The probability that the classes are taking turns."""
         return float(self._weights[:, _MIXED].sum())
 
+    @property
+    def parting(self) -> float:
+        """The probability that the scores fall into classes that lie well apart."""
+        return float(self._weights[self._gap**2 > 2 * self._noise, _MIXED].sum())
+
     def add(self, scores: np.ndarray, drift: float) -> None:
         """Learn from one trial's logits. The offset is free to move as far as ``drift`` has."""
         drift, known = min(drift, _MOST_DRIFT), self._drift * (1 - _FORGETTING)

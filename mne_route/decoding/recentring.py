@@ -18,6 +18,9 @@ from .offset import OffsetTracker
 from .short_trials import WHOLE, Shortness
 
 _LARGE_DRIFT = 0.4
+# A remix makes any trial look familiar, a stranger's too. So its probabilities keep this share
+# until the scores show that the classes are still apart.
+_LEAST_KEPT = 0.4
 # The covariance still learns at this pace during a run, which may be a lasting change.
 _PACE_IN_RUNS = 0.1
 
@@ -82,7 +85,10 @@ class Recentring:
         logits = np.log(outputs["undoubted"][0].double().numpy().clip(1e-37))
         probabilities = softmax(logits - frame.tracker.offset)
         trust = float(outputs["trust"])
-        probabilities += (1 - trust * shortness.trust) * (1 / len(logits) - probabilities)
+        kept = trust * shortness.trust
+        if frame is self._remixed:
+            kept *= _LEAST_KEPT + (1 - _LEAST_KEPT) * frame.tracker.parting
+        probabilities += (1 - kept) * (1 / len(logits) - probabilities)
         if learn:
             self._learn(frame, recorded, outputs, logits - module.log_prior.numpy(), present)
         return probabilities, float(outputs["distance"]), trust
