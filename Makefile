@@ -26,7 +26,7 @@ doc-real: doc
 benchmark: $(VENV)/installed-benchmark
 	$(BIN)/python benchmarks/decode.py "$(DATA)"
 	$(BIN)/python benchmarks/transfer.py "$(DATA)"
-	$(BIN)/python benchmarks/decode_speed.py "$(DATA)" size growth
+	$(BIN)/python benchmarks/decode_speed.py "$(DATA)" growth
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,12 +1,14 @@
-"""Time the classifiers on one thread, beside braindecode's EEGNet and as the input grows.
+"""Time each feature on one thread, beside braindecode's EEGNet and as the input grows.
 
-Example: python benchmarks/decode_speed.py FOLDER eegnet growth size
+Example: python benchmarks/decode_speed.py FOLDER eegnet growth
 The 'eegnet' suite needs braindecode. 'growth' uses white noise, and reads peak memory on Linux.
 """
 
 import argparse
 import resource
+import time
 import timeit
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -19,104 +21,91 @@ from decode import print_table
 from decode_models import OURS
 from recordings import ALL_RUNS, mmidb_subjects, mmidb_trials
 from threadpoolctl import threadpool_limits
-from torch.utils.flop_counter import FlopCounterMode
 
-CLASSIFIERS = ("trirouter", "dmbedn")
-# Trials, channels and rate, each of 4 s.
+from mne_route import BandRouteDenoiser, replay
+from mne_route.datasets import simulate_motor_imagery
+
+CLASSIFIERS = ("covariance", "trirouter", "dmbedn")
+# Trials of 4 s, channels and rate.
 SIZES = [
-    (20, 3, 128),
-    (180, 22, 160),
-    (1800, 22, 160),
-    (5000, 22, 128),
-    (20, 256, 2048),
-    (300, 128, 1000),
+    (60, 3, 160),
+    (60, 22, 160),
+    (600, 22, 160),
+    (60, 22, 2048),
+    (60, 64, 160),
+    (600, 64, 160),
+    (60, 256, 160),
+    (60, 256, 2048),
 ]
 
 
 def seconds(call, repeat=1):
-    return np.median(timeit.repeat(call, number=1, repeat=repeat))
+    return np.median(timeit.repeat(call, number=1, repeat=repeat, timer=time.process_time))
 
 
 def use_one_thread():
     mne.set_log_level("error")
+    warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     threadpool_limits(1)
 
 
-def beside_eegnet(epochs, y):
+def beside_eegnet(folder):
     from braindecode import EEGClassifier
     from braindecode.models import EEGNet
 
+    epochs, y, _ = mmidb_trials(folder, mmidb_subjects(folder)[0], ALL_RUNS)
     X = epochs.get_data()
     scaled, codes = (X / X.std()).astype("f4"), np.unique(y, return_inverse=True)[1]
     network = EEGNet(n_chans=X.shape[1], n_outputs=codes.max() + 1, n_times=X.shape[2])
     peer = EEGClassifier(network, max_epochs=5, batch_size=30, train_split=None, verbose=0)
-    present = np.random.default_rng(0).random((*X.shape[:2], 1)) < 0.6
-    models = {"EEGNet, 100 passes": (peer, scaled, partial(peer.fit, scaled, codes), 20)}
-    for name in CLASSIFIERS:
+    models = {"EEGNet": (peer, scaled, partial(peer.fit, scaled, codes), 20)}
+    for name in (*CLASSIFIERS, "trirouter-alone", "dmbedn-alone"):
         model = OURS[name](random_state=0)
         models[name] = model, X, partial(model.fit, epochs, y), 1
     for name, (model, trials, fit, factor) in models.items():
         fitting = factor * seconds(fit, 3)
         predict = (EEGClassifier(network).initialize() if model is peer else model).predict_proba
-        per_trial = 1e3 / len(X)
-        yield (
-            name,
-            {
-                "fit s": fitting,
-                "one trial ms": 1e3 * seconds(partial(predict, trials[:1]), 500),
-                "batch ms a trial": per_trial * seconds(partial(predict, trials), 5),
-                "a mask each": per_trial * seconds(partial(predict, trials * present), 5),
-            },
-        )
+        latency = seconds(partial(predict, trials[:1]), 500)
+        yield name, {"fit s": fitting, "one trial ms": 1e3 * latency}
 
 
-def measure_growth(name, size):
+def make_noise(n_epochs, n_channels, sfreq):
+    """Give white noise on standard electrodes, with random labels."""
+    rng = np.random.default_rng(0)
+    info = simulate_motor_imagery(2, ch_names=n_channels, sfreq=sfreq, duration=1).info
+    data = np.empty((n_epochs, n_channels, 4 * sfreq))
+    for trial in data:
+        trial[:] = rng.normal(0, 1e-5, trial.shape)
+    return mne.EpochsArray(data, info), rng.permutation(n_epochs) % 2
+
+
+def measure_growth(size):
     use_one_thread()
-    (n_epochs, n_channels, sfreq), rng = size, np.random.default_rng(0)
-    model = OURS[name](sfreq=sfreq).fit(rng.normal(size=(8, 2, sfreq)), np.arange(8) % 2)
-    X, y = rng.normal(size=(n_epochs, n_channels, 4 * sfreq)), rng.permutation(n_epochs) % 2
+    OURS["trirouter"]().fit(*make_noise(8, 3, 160))  # Pays for the imports.
+    epochs, y = make_noise(*size)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return {
-        "fit s": seconds(partial(model.fit, X, y)),
-        "predict ms a trial": 1e3 * seconds(partial(model.predict, X)) / n_epochs,
-        "input MB": X.nbytes / 1e6,
-        "added MB": (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e3,
-    }
+    models = {name: OURS[name]() for name in CLASSIFIERS}
+    row = {f"fit {name}": seconds(partial(model.fit, epochs, y)) for name, model in models.items()}
+    row["predict"] = seconds(partial(models["trirouter"].predict, epochs))
+    row["replay"] = seconds(partial(replay, models["trirouter"], epochs))
+    row["denoise"] = seconds(partial(BandRouteDenoiser().fit_transform, epochs))
+    return row | {"added GB": (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e6}
 
 
-def growth(epochs, y):
+def growth(folder):
     # A fresh process for each, since peak memory never falls.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for name in CLASSIFIERS:
-            for size in SIZES:
-                label = "{}, {} × {} at {} Hz".format(name, *size)
-                yield label, pool.submit(measure_growth, name, size).result()
-
-
-def count_size(epochs, y):
-    for name in CLASSIFIERS:
-        module = OURS[name](random_state=0).fit(epochs, y).module_
-        with FlopCounterMode(display=False) as counter:
-            module(torch.tensor(epochs[:1].get_data()).float())
-        yield (
-            name,
-            {
-                "trained parameters (k)": sum(p.numel() for p in module.parameters()) / 1e3,
-                "all stored numbers (k)": sum(t.numel() for t in module.state_dict().values())
-                / 1e3,
-                "MFLOP in matrix products": counter.get_total_flops() / 1e6,
-            },
-        )
+        for size in SIZES:
+            yield "{} × {}, {} Hz".format(*size), pool.submit(measure_growth, size).result()
 
 
 if __name__ == "__main__":
-    suites = {"eegnet": beside_eegnet, "growth": growth, "size": count_size}
+    suites = {"eegnet": beside_eegnet, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("suites", nargs="+", choices=suites)
     args = parser.parse_args()
     use_one_thread()
-    epochs, y, _ = mmidb_trials(args.folder, mmidb_subjects(args.folder)[0], ALL_RUNS)
     for suite in args.suites:
-        print_table(suite, suites[suite](epochs, y), digits=2)
+        print_table(suite, suites[suite](args.folder), digits=2)

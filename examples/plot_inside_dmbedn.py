@@ -12,12 +12,11 @@ from mne_route.datasets import simulate_motor_imagery
 
 epochs = simulate_motor_imagery(320, n_classes=4, effect=0.3, random_state=0)
 train, test = epochs[:200], epochs[200:]
-model = DMBEDNClassifier(random_state=0).fit(train)
+model = DMBEDNClassifier(linear=False, n_passes=16, random_state=0).fit(train)
 print(f"Accuracy on simulated trials: {model.score(test):.0%}")
 
 # %%
-# Each trial weighs the three branches for itself. The weights start equal, and move only as far as
-# the training trials justify.
+# Each trial weighs the three branches for itself.
 viz.plot_fusion_weights(model, test)
 viz.plot_fusion_correlation(model, test)
 

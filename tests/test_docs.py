@@ -9,6 +9,10 @@ import mne
 import pytest
 
 ROOT = Path(__file__).parents[1]
+BLOCKS = {
+    page.name: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("doc/*.md"))]
+}
 # It opens sockets, so deploy/test_lsl.py runs it.
 LIVE = ROOT / "examples" / "plot_live_stream.py"
 
@@ -23,12 +27,13 @@ def no_windows_or_leftovers(tmp_path, monkeypatch):
     plt.close("all")
 
 
-@pytest.mark.parametrize("page", ["README.md", "doc/getting_started.md"])
-def test_a_pages_code_runs_and_decodes(page):
+@pytest.mark.parametrize("page", [p for p in BLOCKS if BLOCKS[p]])
+def test_a_pages_code_runs(page):
     namespace = {}
-    for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
+    for block in BLOCKS[page]:
         exec(block, namespace)
-    assert namespace["scores"].mean() > 0.7
+    if page in ("README.md", "getting_started.md"):
+        assert namespace["scores"].mean() > 0.7
 
 
 @pytest.mark.parametrize(
