@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ..features.feature_set import FeatureSet
+from ..features.spectrum import count_chunk_trials
 from ..linear.head import ANCHORS
 from ..linear.targets import Targets
 from ..linear.validation import draw_masks
@@ -79,7 +80,8 @@ class Baseline(nn.Module):
 
 def encode(features: FeatureSet, spectra: Tensor, mask: Tensor) -> Tensor:
     """Give the features of ``(n_epochs, n_channels, n_freqs)`` spectra, a few at a time."""
-    chunks = zip(spectra.split(_CHUNK_TRIALS), mask.split(_CHUNK_TRIALS), strict=True)
+    step = min(_CHUNK_TRIALS, count_chunk_trials(sum(features.sizes)))
+    chunks = zip(spectra.split(step), mask.split(step), strict=True)
     return torch.cat([features(features.summarise(x), None if m.all() else m) for x, m in chunks])
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .base import MINOR_SHARE, Setting
-from .covariances import FORM, Covariances, demodulate, mark_windows
+from .covariances import Covariances, demodulate, mark_windows, plan_form
 from .scalp import Scalp
 from .spectrum import BandSpectrum, select
 
@@ -19,6 +19,8 @@ _HALVES = {"mu": (8.0, 14.0), "beta": (14.0, 30.0)}
 _SHARES = {"main": 1.0, "mu": 0.4, "beta": 0.4}
 _WINDOW_SECONDS = 1.3
 _MAX_STACKED, _MAX_STACKED_ROWS = 6, 48
+# Beyond this, two more covariances would slow a fit by seconds.
+_MAX_HALVED_CHANNELS = 128
 
 
 class BandCovariances(Covariances):
@@ -67,15 +69,13 @@ class BandCovariances(Covariances):
         taken_by_sub_bands = n_stacked > 1 and n_stacked * setting.n_channels <= n_rows
         if not taken_by_sub_bands and setting.n_channels <= 2 * n_rows:
             parts |= {name: ("main", window) for name, window in windows.items()}
-        if (
-            n_stacked == 1
-            and 2 * setting.n_channels > _MAX_STACKED_ROWS
-            and len(halves := _halve(bands["main"])) == 2
-        ):
+        is_dense = _MAX_STACKED_ROWS / 2 < setting.n_channels <= _MAX_HALVED_CHANNELS
+        halves = _halve(bands["main"])
+        if is_dense and setting.is_placed and n_stacked == 1 and len(halves) == 2:
             # Too many channels to stack the sub-bands in one covariance, so each has its own.
             bands |= halves
             parts |= {name: (name, setting.task) for name in halves}
-        return {"bands": bands, "parts": parts} | FORM
+        return {"bands": bands, "parts": parts} | plan_form(setting)
 
     def summarise(self, spectrum: Tensor) -> Tensor:
         """Give the covariances, shape (batch, *shape)."""

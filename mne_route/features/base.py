@@ -40,6 +40,11 @@ class Setting:
         return self.trials.data.shape[1]
 
     @property
+    def is_placed(self) -> bool:
+        """Whether the electrodes' places are known, and so steady the weights."""
+        return Scalp.from_header(self.trials.header) is not None
+
+    @property
     def seconds(self) -> float:
         """A trial's length."""
         return self.trials.data.shape[2] / self.trials.header.sfreq

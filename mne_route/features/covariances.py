@@ -1,7 +1,7 @@
 """Features of a trial that keep their meaning when channels go missing.
 
 Take a covariance C of some band and time window. Against a reference R its feature is
-the centred ``(I + 1.5 W)^-1`` of the whitened ``W = R^-1/2 C R^-1/2``. Near the reference that
+the centred ``(I + c W)^-1`` of the whitened ``W = R^-1/2 C R^-1/2``. Near the reference that
 is proportional to the tangent-space logarithm, but it is bounded, so an artifact cannot dominate,
 and it needs one inverse in place of an eigendecomposition. Under a mask, the same expression is
 formed from the sub-matrices of C and R and mapped back into the whole cap's whitened space, so
@@ -14,12 +14,10 @@ import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
-from .base import Feature
+from .base import Feature, Setting
 from .linalg import inverse_form, matrix_power
-from .spectrum import select
+from .spectrum import count_chunk_trials, select
 
-# What a fit uses. The constructors' defaults are those of format-1 files.
-FORM = {"contrast": 1.5, "tilted": True}
 _LOADING = 1e-3
 # A louder trial is scaled down to this, which keeps the inverse well conditioned.
 _MAX_LEVEL = 8.0
@@ -27,6 +25,11 @@ _EM_STEPS = 12
 _SOURCES_A_PART = 8
 # The spread of a source's feature over trials, where a whitened sample's is 1.
 _TYPICAL_FEATURE = 0.1
+
+
+def plan_form(setting: Setting) -> dict[str, Any]:
+    """Give what a fit passes to :class:`Covariances`, whose defaults serve format-1 files."""
+    return {"contrast": 1.5 if setting.is_placed else 0.5, "tilted": True}
 
 
 def mark_windows(n_freqs: int, windows: Any) -> Tensor:
@@ -150,7 +153,7 @@ class Covariances(Feature):
             loading = _LOADING * (variances + floor)
             self._set_reference(mean + torch.diag_embed(loading))
         for _ in range(1 if gaps is None else _EM_STEPS // 3):
-            self.centre += (weights * self(statistic, gaps)).sum(0)
+            self.centre += self._average(statistic, gaps, weights.flatten())
         self.centre.lerp_(old_centre, inertia)
         if self.tilted:
             self._fit_tilt(statistic, mask, weights.flatten(), 1 - inertia)
@@ -185,6 +188,14 @@ class Covariances(Feature):
         mapping[:, shared] = whiten @ self.root[:, rows[shared]]
         return self._map(weights, mapping)
 
+    def _average(self, statistic: Tensor, mask: Tensor | None, weights: Tensor) -> Tensor:
+        """Give the weighted sum of trials' features, shape (*shape)."""
+        total = torch.zeros_like(self.centre)
+        for rows in torch.arange(len(weights)).split(count_chunk_trials(total.numel())):
+            features = self(statistic[rows], None if mask is None else mask[rows])
+            total += torch.tensordot(weights[rows], features, 1)
+        return total
+
     def _fit_tilt(self, statistic: Tensor, mask: Tensor, weights: Tensor, step: float) -> None:
         """Make the mean feature zero on a quarter of the cap too."""
         turn = torch.arange(len(mask))[:, None] * 4 // len(mask) % mask.sum(1, keepdim=True)
@@ -192,14 +203,15 @@ class Covariances(Feature):
         recorded, thinned = weights @ (1 - mask.mean(1)), weights @ (1 - few.mean(1))
         if thinned - recorded < 0.1:
             return
-        traces = self(statistic, few).diagonal(dim1=-2, dim2=-1).sum(-1)
-        offset = weights @ (traces / few.sum(1, keepdim=True)) / self.n_stacked
+        mean = self._average(statistic, few, weights / few.sum(1) / self.n_stacked)
+        offset = mean.diagonal(dim1=-2, dim2=-1).sum(-1)
         change = step * offset / (thinned - recorded)
         self.tilt += change
         self.centre -= recorded * change[:, None, None] * self.identity
 
     def _emphasise(self, weights: Tensor, energy: Tensor) -> Tensor:
-        return self._map(weights, matrix_power(energy, 0.375))
+        # Two classes give one contrast, so its leading sources are less certain.
+        return self._map(weights, matrix_power(energy, 0.2 if weights.shape[-4] == 2 else 0.375))
 
     def _map(self, weights: Tensor, mapping: Tensor) -> Tensor:
         return mapping @ weights @ mapping.mT

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..gate import Header
 from ..gate.positions import find_positions
+from .spectrum import count_chunk_trials
 
 _HEAD_CENTRE = np.array([0.0, 0.015, 0.04])
 # In head radii. The skull blurs away finer detail, and a whitened source reaches little farther.
@@ -53,11 +54,14 @@ class Scalp:
         return cls(torch.tensor(blur).float(), torch.tensor(variance).float())
 
     def apply(self, matrices: Tensor) -> Tensor:
-        """Multiply symmetric ``(..., n, n)`` matrices by the prior's covariance.
+        """Multiply symmetric ``(batch, ..., n, n)`` matrices by the prior's covariance.
 
         ``n`` is a multiple of the number of channels, which repeat for each sub-band.
         """
         n_stacked = matrices.shape[-1] // len(self.blur)
         blur = torch.block_diag(*[self.blur] * n_stacked)
         variance = self.variance.repeat(n_stacked, n_stacked)
-        return ((((matrices @ blur).mT @ blur) * variance) @ blur).mT @ blur
+        result, step = torch.empty(matrices.shape), count_chunk_trials(matrices[0].numel())
+        for part, place in zip(matrices.split(step), result.split(step), strict=True):
+            place.copy_(((((part @ blur).mT @ blur) * variance) @ blur).mT @ blur)
+        return result

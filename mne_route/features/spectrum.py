@@ -80,6 +80,11 @@ def select(points: Tensor, intervals: Any) -> Tensor:
     return (distance == distance.amin(1, keepdim=True)).float()
 
 
+def count_chunk_trials(n_features: int) -> int:
+    """Give how many trials to encode at once: larger arrays cost more to allocate than to fill."""
+    return max(6, min(256, CHUNK_SAMPLES // n_features))
+
+
 def to_chunks(data: np.ndarray) -> Iterator[tuple[slice, Tensor]]:
     """Yield ``(n_epochs, n_channels, n_times)`` data in single precision, in chunks."""
     n_channels, n_times = data.shape[1:]

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .bands import count_sub_bands, divide_band, plan_windows
 from .base import MINOR_SHARE, Setting
-from .covariances import FORM, Covariances, demodulate, mark_windows
+from .covariances import Covariances, demodulate, mark_windows, plan_form
 from .scalp import Scalp
 from .spectrum import BandSpectrum, select
 
@@ -58,7 +58,7 @@ class SubBandCovariances(Covariances):
         if n_stacked * setting.n_channels <= n_rows:
             windows |= {f"{name}-stack": window for name, window in shorter.items()}
         band = divide_band(setting.band)["main"]
-        return {"band": band, "n_stacked": n_stacked, "windows": windows} | FORM
+        return {"band": band, "n_stacked": n_stacked, "windows": windows} | plan_form(setting)
 
     def summarise(self, spectrum: Tensor) -> Tensor:
         """Give the covariances, shape (batch, *shape)."""

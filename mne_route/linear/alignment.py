@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..features.feature_set import FeatureSet
-from ..features.spectrum import CHUNK_SAMPLES
+from ..features.spectrum import count_chunk_trials
 
 # A reference from n trials keeps this many trials' worth of the one before it.
 _INERTIA_TRIALS = 2
@@ -93,7 +93,7 @@ class AlignedTrials:
     def _by_group(self, rows: Tensor) -> Iterator[tuple[FeatureSet, Tensor]]:
         """Yield each reference in use with places in ``rows``, in chunks that stay small."""
         reference = self._reference_of[rows]
-        step = max(8, min(256, CHUNK_SAMPLES // sum(self.features.sizes)))
+        step = count_chunk_trials(sum(self.features.sizes))
         for number in reference.unique().tolist():
             for chosen in torch.where(reference == number)[0].split(step):
                 yield self._references[number], chosen
