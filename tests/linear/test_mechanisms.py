@@ -91,15 +91,16 @@ def test_a_clear_effect_outside_mu_and_beta_takes_the_lead(compare, simulate):
 
 def test_the_data_overrule_the_scalp(compare, simulate):
     def trials(seed):
-        # No brain source alternates in sign from one electrode to the next.
-        epochs = simulate(120, ch_names=None, effect=0.0, random_state=seed)
-        return with_rhythm(
-            epochs, 20, 0.2 * (epochs.events[:, 2] == 1), (-1) ** np.arange(22), seed
-        )
+        # Electrodes 1 cm apart, between which a source changes sign, as no brain source does.
+        epochs = simulate(80, effect=0.0, random_state=seed)
+        for number, channel in enumerate(epochs.info["chs"]):
+            channel["loc"][:3] = 0.01 * (number % 3), 0.01 * (number // 3), 0.13
+        first = epochs.events[:, 2] == 1
+        return with_rhythm(epochs, 20, 2.0 * first, (-1) ** np.arange(8), seed)
 
     pair = trials(0), trials(1)
     whole, without = compare(lambda: separation(*pair), "linear.ridge._PLAIN_SHARE", 0.0)
-    assert whole > without + 0.05
+    assert whole > without + 0.3
 
 
 def test_many_trials_reweigh_the_bands(compare, simulate):
