@@ -2,10 +2,9 @@
 From calibration to a later day
 ===============================
 
-A model is calibrated on one day. On a later one the cap sits differently, so that some electrodes
-are louder and pick up their neighbours. Decoded one by one, the trials fall to chance, and the
-model says so. Re-centred on the trials before them, they recover without a label. All data are
-simulated.
+A model is calibrated on one day. On a later one two electrodes read twice as loud. Decoded one
+by one, the trials fall to chance, and the model says so. Re-centred on the trials before them, they
+recover without a label. All data are simulated.
 """
 
 # %%
@@ -19,8 +18,8 @@ calibration = simulate_motor_imagery(60, effect=0.35, random_state=0)
 model = CovarianceClassifier().fit(calibration)
 
 later = simulate_motor_imagery(80, effect=0.35, random_state=1)
-gains = np.random.default_rng(0).lognormal(0, 0.4, (22, 1))
-X, y = gains * (np.eye(22) + 0.1 * np.eye(22, k=1)) @ later.get_data(), later.events[:, 2]
+later.apply_function(lambda x: 2 * x, picks=["C3", "C1"])
+X, y = later.get_data(), later.events[:, 2]
 
 # %%
 # Decode the later day

@@ -241,11 +241,11 @@ class GatedClassifier(PatternsMixin, ClassifierMixin, GatedEstimator):
                 "model with pretrained= set to that file."
             )
         trials, shortness = self._fill_window(self._read(X))
-        labels = locate_labels(read_labels(y, trials, self.classes_), self.classes_)
-        weights = weigh_trials(labels, sample_weight, None) * shortness.trust
-        trials, labels, weights = (trials.select(kept := weights > 0), labels[kept], weights[kept])
+        index = locate_labels(read_labels(y, trials, self.classes_), self.classes_)
+        given = weigh_trials(index, sample_weight, None) * shortness.trust
+        trials = trials.select(kept := given > 0)
+        labels, weights = torch.tensor(index[kept]), torch.tensor(given[kept]).float()
         spectra, mask = module.features.spectrum.transform(trials.data), torch.tensor(trials.mask)
-        labels, weights = torch.tensor(labels), torch.tensor(weights).float()
         counts = sums.counts + labels.bincount(weights, len(sums.counts))
         balance = weights * (counts.mean() / counts)[labels]
         targets = Targets(labels, weights, balance, module.log_prior)

@@ -69,7 +69,8 @@ class Baseline(nn.Module):
         size = self.measure_size(features, mask)
         if self.sizes is None:
             return size * torch.nan, torch.ones_like(size)
-        distance, excess = (size / (inflation * self.sizes(mask))).split(1, 1)
+        ratios = (size if inflation == 1 else size / inflation) / self.sizes(mask)
+        distance, excess = ratios.chunk(2, 1)
         return distance, excess.pow(-_STEEPNESS).clamp(_LEAST_TRUST, 1.0)
 
     def measure_size(self, features: Tensor, mask: Tensor | None) -> Tensor:

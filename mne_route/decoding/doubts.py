@@ -27,7 +27,7 @@ def warn_of_doubts(far: bool, few: bool, trials: Trials, *, recentred: bool) -> 
     """Give one warning for whichever holds. It has no counts, so Python shows repeats once."""
     parts = []
     if few:
-        missing = list(compress(trials.header.ch_names, ~trials.mask.all(0)))
+        missing = list(compress(trials.header.ch_names, np.ravel(~trials.mask.all(0))))
         parts.append(
             f"Most trials lack most of the fitted channels (such as {list_names(missing)}), so "
             "expect less accuracy. Check the electrodes, the channel names and info['bads'], or "

@@ -42,11 +42,11 @@ class Drift:
         self._count += 1
         pace = max(_PACE, 1 / self._count)
         self._mean += pace * (features - self._mean)
-        self._square += pace * (features @ features - self._square)
+        self._square += pace * (float(features @ features) - self._square)
         # The share of the variance that is left in the mean.
         self._chance = (1 - pace) ** 2 * self._chance + pace**2
         if self._count > 1:
-            shift = self._mean @ self._mean
+            shift = float(self._mean @ self._mean)
             variance = max(self._square - shift, 1e-12) / (1 - self._chance)
             self.size = max(0.0, shift / variance - self._chance)
 

@@ -110,9 +110,8 @@ class DecodingModule(nn.Module):
         if x.is_complex():
             outputs = self._ask(x, mask, recorded, None)
             assert self.network is not None
-            outputs["penalty"] = sum(
-                m.penalty() for m in self.network.modules() if hasattr(m, "penalty")
-            )
+            layers: Any = (layer for layer in self.network.modules() if hasattr(layer, "penalty"))
+            outputs["penalty"] = sum((layer.penalty() for layer in layers), x.real.new_zeros(()))
             probabilities, outputs["by_path"] = combine(None, outputs, (0.0, 1.0), self.log_prior)
             return probabilities, outputs
         spectrum = self.features.spectrum(x)
@@ -153,7 +152,8 @@ class DecodingModule(nn.Module):
         power = None if features.power is None else features.power(spectrum)
         whitener, projector = features.whitener(mask), None
         if mask is not None:
-            projector = whitener @ features.kinds[0].root[0]
+            first: Any = features.kinds[0]
+            projector = whitener @ first.root[0]
             spectrum = spectrum * mask[..., None]
             power = None if power is None else power * mask[..., None]
         whitened = whitener @ torch.view_as_real(spectrum).flatten(-2)

@@ -15,7 +15,8 @@ def write_inverse(matrices: Any, floor: float) -> Any:
     size = matrices.shape[-1]
 
     def constant(value: Any) -> Any:
-        return op.Constant(value=ir.tensor(np.asarray(value, np.float64)))
+        tensor: Any = ir.tensor(np.asarray(value, np.float64))
+        return op.Constant(value=tensor)
 
     # The eigenvalues of matrices @ inverse lie between low and 1.
     inverse, low = constant(np.eye(size) / size), floor / size
