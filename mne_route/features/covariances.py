@@ -72,13 +72,15 @@ class Covariances(Feature):
         The trial's weight against the reference's, in the sum that is inverted.
     tilted : bool
         Whether the centre follows the share of channels that is missing. The fewer the channels,
-        the less their eigenvalues scatter, which moves the mean feature.
+        the less their eigenvalues scatter, which moves the mean feature. It also heeds an
+        average reference that was taken without them.
     """
 
     reference: Tensor
     root: Tensor
     precision: Tensor
     tilt: Tensor
+    common: Tensor
     identity: Tensor
 
     def __init__(
@@ -97,14 +99,22 @@ class Covariances(Feature):
             self.register_buffer(name, torch.eye(size).repeat(n_parts, 1, 1))
         self.register_buffer("centre", torch.zeros(self.shape))
         self.register_buffer("tilt", torch.zeros(n_parts), persistent=tilted)
+        common = torch.eye(n_stacked).kron(torch.ones(n_channels, n_channels))
+        self.register_buffer("common", common, persistent=False)
         self.register_buffer("identity", torch.eye(size), persistent=False)
 
     def forward(self, statistic: Tensor, mask: Tensor | None) -> Tensor:
         """Map ``(batch, *shape)`` statistics and a ``(batch, n_channels)`` mask to features."""
-        rows, precision, centre = None, self.precision, self.centre
+        rows, reference, precision, centre = None, self.reference, self.precision, self.centre
         if mask is not None:
-            distinct, which = _find_distinct(mask)
-            rows, precision = self._restrict(distinct)
+            cases, which = _find_distinct(torch.cat([mask, self._sum_to_zero(statistic, mask)], 1))
+            distinct, averaged = cases[:, :-1], cases[:, -1, None, None, None]
+            if torch.compiler.is_exporting() or averaged.any():
+                # Expect a large common signal, so that its absence goes unnoticed.
+                variance = (reference * self.identity).sum((-2, -1), keepdim=True) / self.shape[1]
+                reference = reference + averaged * variance * self.common
+            rows, precision = self._restrict(distinct, reference)
+            reference = reference[which] if reference.dim() == 4 else reference
             projector = self.root @ precision @ self.root
             missing = 1 - distinct.mean(1)[:, None, None, None]
             centre = centre + missing * self.tilt[:, None, None] * self.identity
@@ -113,7 +123,7 @@ class Covariances(Feature):
         level = self._level(statistic, precision, rows)
         # Half of a trial's overall level is dropped: it drifts more than it informs.
         divisor = torch.maximum(level.sqrt(), level / _MAX_LEVEL)
-        blend = torch.addcdiv(self.reference, statistic, divisor, value=self.contrast)
+        blend = torch.addcdiv(reference, statistic, divisor, value=self.contrast)
         return inverse_form(blend, self.root, rows) - centre
 
     def whitener(self, mask: Tensor | None) -> Tensor:
@@ -219,11 +229,19 @@ class Covariances(Feature):
     def _covariance(self, statistic: Tensor) -> Tensor:
         return statistic
 
-    def _restrict(self, mask: Tensor) -> tuple[Tensor, Tensor]:
+    def _sum_to_zero(self, statistic: Tensor, mask: Tensor) -> Tensor:
+        """Mark trials that were averaged without their missing channels, shape (batch, 1)."""
+        first = statistic[:, 0, : mask.shape[1], : mask.shape[1]] * mask[:, None] * mask[..., None]
+        power = (first * self.identity[: mask.shape[1], : mask.shape[1]]).sum((1, 2))
+        is_dead = (first.sum((1, 2)) < 1e-4 * power) & (mask.amin(1) == 0)
+        return is_dead[:, None].to(mask) * float(self.tilted)
+
+    def _restrict(self, mask: Tensor, reference: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Give the mask of matrix rows, and the inverse of the reference on them."""
         rows = mask.repeat(1, self.n_stacked)[:, None]
+        reference = self.reference if reference is None else reference
         # In single precision, this inverse's round-off would move probabilities by nearly 1e-3.
-        inverse = inverse_form(self.reference.double(), self.identity.double(), rows.double())
+        inverse = inverse_form(reference.double(), self.identity.double(), rows.double())
         return rows, inverse.to(self.reference)
 
     def _level(self, covariance: Tensor, precision: Tensor, rows: Tensor | None) -> Tensor:

@@ -82,3 +82,12 @@ def test_names_serve_as_well_as_a_montage(calibration, held_out, rebuild):
     np.testing.assert_allclose(
         named.predict_proba(held_out), placed.predict_proba(held_out), atol=1e-3
     )
+
+
+def test_the_average_may_be_taken_again_without_a_bad_channel(simulate):
+    train, test = (simulate(n, effect=0.4, random_state=n).set_eeg_reference() for n in (60, 40))
+    model = CovarianceClassifier().fit(train)
+    test.info["bads"] = ["Cz"]
+    again = test.copy().set_eeg_reference()
+    assert abs(model.predict_proba(again) - model.predict_proba(test)).mean() < 0.06
+    assert np.median(model.measure_distance(again)) < 1.2
