@@ -1,6 +1,7 @@
 """Read the linear model's weights: its sources, and the bands and times that it rests on."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -75,7 +76,7 @@ def measure_swaps(
         changes = _divide(features.spectrum, spectra[others[rows]] - own, edges, n_windows)
         odds = [
             (features(features.summarise(own + change), gaps) * direction).sum(1)
-            for change in (0, *changes)
+            for change in chain([torch.zeros(())], changes)
         ]
         costs.append(odds[0] - torch.stack(odds[1:]))
     balance = 1 / labels[usable].bincount()[labels[usable]]
