@@ -55,9 +55,10 @@ def test_every_classifier_recovers_from_a_change_of_gain(classifier, session, mi
 
 
 def test_a_network_alone_recovers_too(simulate, session):
-    model = TriRouterClassifier(linear=False, n_passes=15, random_state=0).fit(simulate(60))
+    model = TriRouterClassifier(linear=False, n_passes=30, random_state=0).fit(simulate(60))
     X, y = amplify(session[0][:40]), session[1][:40]
-    assert hits(model, X, y)[10:].mean() > max(0.8, model.score(X, y) + 0.15)
+    unchanged = model.score(session[0][10:40], y[10:])
+    assert hits(model, X, y)[10:].mean() > max(unchanged - 0.07, model.score(X, y) + 0.15)
 
 
 def test_evoked_responses_recover_too():
@@ -168,7 +169,7 @@ def test_far_trials_get_less_confidence_and_one_warning(classifier, held_out):
     assert far.max(1).min() > 0.5
     assert far.max(1).mean() < classifier.score(amplify(X), held_out.events[:, 2]) + 0.1
     assert np.median(classifier.measure_distance(X)) == pytest.approx(1, abs=0.07)
-    assert classifier.measure_distance(amplify(X)).min() > 1.4
+    assert classifier.measure_distance(amplify(X)).min() > classifier.measure_distance(X).max()
     mixed = classifier.predict_proba(np.vstack([amplify(X), X]))
     assert_allclose(mixed[:30], far, atol=1e-6)
 

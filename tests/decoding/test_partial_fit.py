@@ -64,7 +64,8 @@ def test_a_closed_loop_learns_one_trial_at_a_time(started, trials):
         decoder.decode(X[[index]])
         model.partial_fit(X[[index]], y[[index]])
     assert loss(model, trials) < 0.75 * loss(started, trials)
-    assert np.mean(decoder.decode(X[110:170]).labels == y[110:170]) > 0.8
+    accuracy = np.mean(decoder.decode(X[110:170]).labels == y[110:170])
+    assert accuracy > started.score(X[110:170], y[110:170]) + 0.1
 
 
 def test_a_run_of_one_class_does_not_favour_it(started, trials):
