@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..features.averaging import ignore_common
 from ..features.feature_set import FeatureSet
 from ..linear.head import LinearHead
 from ..nn.dmbedn import DMBEDNNet
@@ -153,6 +154,9 @@ class DecodingModule(nn.Module):
         whitener, projector = features.whitener(mask), None
         if mask is not None:
             first: Any = features.kinds[0]
+            # Format-1 models, which are not tilted, stay as they were.
+            if getattr(first, "tilted", True):
+                whitener = ignore_common(whitener, torch.view_as_real(spectrum).flatten(-2), mask)
             projector = whitener @ first.root[0]
             spectrum = spectrum * mask[..., None]
             power = None if power is None else power * mask[..., None]

@@ -14,6 +14,7 @@ import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
+from .averaging import mark_averaged
 from .base import Feature, Setting
 from .linalg import inverse_form, matrix_power
 from .spectrum import count_chunk_trials, select
@@ -233,8 +234,7 @@ class Covariances(Feature):
         """Mark trials that were averaged without their missing channels, shape (batch, 1)."""
         first = statistic[:, 0, : mask.shape[1], : mask.shape[1]] * mask[:, None] * mask[..., None]
         power = (first * self.identity[: mask.shape[1], : mask.shape[1]]).sum((1, 2))
-        is_dead = (first.sum((1, 2)) < 1e-4 * power) & (mask.amin(1) == 0)
-        return is_dead[:, None].to(mask) * float(self.tilted)
+        return mark_averaged(first.sum((1, 2)), power, mask) * float(self.tilted)
 
     def _restrict(self, mask: Tensor, reference: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Give the mask of matrix rows, and the inverse of the reference on them."""

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .averaging import ignore_common
 from .base import MINOR_SHARE, Setting
 from .linalg import matrix_power
 from .responses import Responses, measure_spectrum
@@ -65,7 +66,7 @@ class EvokedWaves(Responses):
 
     def forward(self, statistic: Tensor, mask: Tensor | None) -> Tensor:
         """Map waveforms and a ``(batch, n_channels)`` mask to ``(batch, *shape)`` features."""
-        whitener, centre = self.whitener(mask), self.centre
+        whitener, centre = ignore_common(self.whitener(mask), statistic, mask), self.centre
         wave = whitener @ statistic
         count = self.shape[1] if mask is None else mask.sum(1)[:, None, None].clamp_min(1)
         level = wave.square().mean(-1, keepdim=True).sum(1, keepdim=True) / count

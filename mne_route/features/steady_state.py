@@ -8,6 +8,7 @@ import torch
 from scipy.ndimage import median_filter
 from torch import Tensor, nn
 
+from .averaging import ignore_common
 from .base import MINOR_SHARE, Setting
 from .flicker import search_flicker
 from .responses import Responses, measure_spectrum
@@ -117,7 +118,7 @@ class FlickerResponses(Responses):
 
     def forward(self, statistic: Tensor, mask: Tensor | None) -> Tensor:
         """Map statistics and a ``(batch, n_channels)`` mask to ``(batch, *shape)`` features."""
-        white = self.whitener(mask) @ statistic
+        white = ignore_common(self.whitener(mask), statistic, mask) @ statistic
         amplitudes: list[Tensor] = []
         for signals in (white, self.sources @ white):
             # Dividing by the trial's own power gives noise one size under every mask.

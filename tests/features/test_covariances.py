@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mne_route import CovarianceClassifier
+from mne_route.features.averaging import ignore_common
 from mne_route.features.covariances import Covariances
 from mne_route.features.linalg import inverse_form
 from mne_route.features.scalp import Scalp
@@ -91,3 +92,14 @@ def test_the_average_may_be_taken_again_without_a_bad_channel(simulate):
     again = test.copy().set_eeg_reference()
     assert abs(model.predict_proba(again) - model.predict_proba(test)).mean() < 0.06
     assert np.median(model.measure_distance(again)) < 1.2
+
+
+def test_a_whitener_ignores_what_a_new_average_has_lost():
+    mask = torch.tensor([[1.0, 1, 1, 0]]).expand(2, -1)
+    whitener = draw_covariances(1, 4, 20, 0)[0] * mask[:, None]
+    signals = torch.randn(4, 50, generator=torch.Generator().manual_seed(0))
+    signals = torch.stack([signals, signals - signals[:3].mean(0)])
+    untouched, blind = ignore_common(whitener, signals, mask)
+    torch.testing.assert_close(untouched, whitener[0])
+    torch.testing.assert_close(blind @ signals[1], blind @ signals[0])
+    assert torch.linalg.matrix_rank(blind) == 2
