@@ -108,7 +108,7 @@ def test_any_unit_and_offset_will_do(
     def convert(epochs):
         return (epochs.get_data() + offset * np.linspace(-1, 1, 8)[:, None]) * 10.0**exponent
 
-    model = Classifier(sfreq=160, random_state=0).fit(
+    model = Classifier(info=calibration.info, random_state=0).fit(
         convert(calibration), calibration.events[:, 2]
     )
     assert_allclose(
