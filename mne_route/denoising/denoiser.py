@@ -29,7 +29,7 @@ class BandRouteDenoiser(NetOwner, GatedTransformer, auto_wrap_output_keys=None):
 
     It works at once, from shipped weights, on any number of channels. It tells the eyes from the
     brain by where the channels are, which it reads from their names or the montage; without either,
-    it removes less. Units and offsets are kept, and no trial's result depends on the others.
+    it is less safe. Units and offsets are kept, and no trial's result depends on the others.
 
     Parameters
     ----------
@@ -337,7 +337,7 @@ class BandRouteDenoiser(NetOwner, GatedTransformer, auto_wrap_output_keys=None):
         if self.module is not None:
             network = AdaptedNet(self.module, **whole)
         elif self.pretrained is None:
-            network = initialise(lambda: BandRouteNet(**whole | SIZES), generator)
+            network = initialise(lambda: BandRouteNet(**whole | SIZES, safeguard=False), generator)
         else:
             network = read_weights(self.pretrained, **whole)
         self.net_ = pairs.train(self, network, noisy, clean, generator)

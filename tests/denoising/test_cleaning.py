@@ -39,7 +39,7 @@ def test_other_channels_help(make_pair, gain):
 def test_calm_trials_mostly_come_back_bit_for_bit(make_pair):
     calm = make_pair(20)[1].get_data()
     cleaned = clean_array(calm)
-    assert (cleaned == calm).all((1, 2)).mean() > 0.5
+    assert (cleaned == calm).all((1, 2)).mean() >= 0.75
     assert np.std(cleaned - calm) < 0.03 * calm.std()
 
 
@@ -105,7 +105,7 @@ def test_a_missing_channel_is_as_if_absent_and_is_filled(make_pair, value):
     denoiser, data = BandRouteDenoiser().fit(dirty), dirty.get_data()
     data[:, 5] = value
     result = denoiser.transform(data)
-    without = clean_array(np.delete(data, 5, 1))
+    without = BandRouteDenoiser().apply(dirty.drop_channels(dirty.ch_names[5])).get_data()
     np.testing.assert_allclose(np.delete(result, 5, 1), without, atol=1e-3 * without.std())
     assert not result.mask[:, 5].any()
     assert (np.asarray(result)[:, 5].std(-1) > 0).all()

@@ -25,9 +25,10 @@ def pair(make_pair):
     return make_pair(12, ch_names=4, duration=2)
 
 
-def test_shipped_weights_are_small():
-    assert SHIPPED[DEFAULT].stat().st_size < 1e6
-    assert sum(parameter.numel() for parameter in read_weights(DEFAULT).parameters()) <= 200_000
+@pytest.mark.parametrize(("name", "most"), [("bandroute-v1", 200_000), (DEFAULT, 450_000)])
+def test_shipped_weights_are_small(name, most):
+    assert SHIPPED[name].stat().st_size < 5 * most
+    assert sum(parameter.numel() for parameter in read_weights(name).parameters()) <= most
 
 
 def test_no_scoring_subject_trains_the_weights():

@@ -2,7 +2,7 @@ import mne
 import numpy as np
 import pytest
 
-from mne_route.gate.positions import find_electrodes, find_positions
+from mne_route.gate.positions import find_directions, find_electrodes, find_positions
 
 
 def site(name):
@@ -32,3 +32,16 @@ def test_socket_names_are_not_sites():
     sockets = [f"{bank}{pin}" for bank in "ABCD" for pin in range(1, 33)]
     assert np.isnan(find_positions(sockets)).all()
     assert np.isfinite(find_positions(["C3", "C4", "F3", "F4", "A1"])).all()
+
+
+def test_directions_come_from_names_unless_the_montage_disagrees():
+    names = ["Fp1", "Fp2", "T7", "T8", "Cz", "O1", "O2", "Fz", "Pz"]
+    named = find_directions(names)
+    assert named[0, 0, 1] > 0.9 and named[4, 0, 2] > 0.9 and not named[:, 1].any()
+    # A sphere about the origin, as files without fiducials give.
+    sphere = 0.095 * named[:, 0]
+    np.testing.assert_array_equal(find_directions(names, sphere), named)
+    unnamed = find_directions([f"ch{row}" for row in range(9)], sphere)
+    assert (unnamed * named).sum((1, 2)).min() > 0.99
+    assert find_directions(names, sphere[::-1])[0, 0, 1] < -0.5
+    assert not find_directions(["ch1"]).any()

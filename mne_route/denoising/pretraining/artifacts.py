@@ -18,7 +18,7 @@ def _blinks(batch: int, n_times: int) -> Tensor:
     """Simulate blinks, scattered or in a quick run, some of them held."""
     times, _ = axes(n_times)
     one, each = (batch, 1, 1), (batch, _MAX_BLINKS, 1)
-    is_run, period = chance(0.16, *one), log_uniform(0.19, 0.6, *one)
+    is_run, period = chance(0.3, *one), log_uniform(0.18, 0.5, *one)
     order = torch.arange(_MAX_BLINKS)[:, None]
     run = (order - 2 + 0.08 * torch.randn(each)) * period + uniform(0, 1, *one) * times[-1]
     since = times - torch.where(is_run, run, uniform(0.05, 0.95, *each) * times[-1])
@@ -69,7 +69,7 @@ def _modelled_maps(caps: Caps) -> Tensor:
     batch = len(caps.sites)
     one = (batch, 1, 1)
     eye = torch.tensor(EYE) + 0.04 * torch.randn(batch, 1, 3)
-    reach, decay = log_uniform(0.28, 0.5, *one), uniform(2.3, 3.6, *one)
+    reach, decay = log_uniform(0.28, 0.5, *one), uniform(2.3, 4.4, *one)
     axis = torch.tensor([[0, 0, -0.75], [0.42, 0.2, 0], [0.6, 0.8, 0], [0, 0, 0.3]])
     spread = torch.tensor(
         [[0.05, 0.05, 0], [0.15, 0.15, 0.1], [0.15, 0.15, 0.2], [0.02, 0.02, 0.3]]
@@ -99,17 +99,18 @@ def own_eyes(sources: Sources, caps: Caps, starts: Tensor, n_times: int) -> Tens
 
 def eyes(sources: Sources, caps: Caps, n_times: int) -> Tensor:
     """Draw real or simulated eye activity, whose power is one where it is greatest."""
-    batch = len(caps.sites)
+    batch, n_channels = caps.sites.shape[:2]
     one = (batch, 1, 1)
     real = sources.eyes.cut(torch.arange(2), sources.eyes.starts(n_times, batch, 1), n_times)
-    sideways = log_uniform(0.3, 1.5, *one) * sign(0.5, *one)
+    sideways = log_uniform(0.4, 3, *one) * sign(0.5, *one)
     real = torch.cat([real[:, :1], 0 * real[:, :1], real[:, 1:] * sideways], 1)
-    courses = torch.where(chance(0.5, *one), real, _simulated_eyes(batch, n_times))
+    is_real = chance(0.25 if 2 < n_channels <= 8 else 0.6, *one)
+    courses = torch.where(is_real, real, _simulated_eyes(batch, n_times))
     runs = torch.randint(len(sources.eye_maps), (batch,))
     recorded = _recorded_maps(sources, caps, runs)[..., [0, 0, 1]]
     recorded = recorded * torch.tensor([1, 1, 1.6])
     is_on_grid = (caps.sites[..., 0] < len(DENSE)).all(1).view(one)
-    blend = torch.where(is_on_grid, uniform(-1, 1.6, *one).clamp(0, 1), 1)
+    blend = torch.where(is_on_grid, uniform(-1, 2, *one).clamp(0, 1), 1)
     maps = torch.lerp(recorded, _modelled_maps(caps), blend)
     maps = maps * (1 + uniform(0, 0.1, *one) * torch.randn_like(maps))
     return maps @ courses / (3**0.5 * rms(courses - courses.mean(-1, keepdim=True)))
@@ -164,7 +165,13 @@ def nuisances(is_unfiltered: Tensor, n_channels: int, n_times: int, sfreq: float
     hum = torch.cat([phase.cos(), phase.sin(), overtone], 1) * (mains < sfreq / 2)
     hum = hum * (1 + log_uniform(1e-3, 0.05, *one) * wander(batch, 1, 6, n_times))
     sizes = log_uniform(0.02, 60, *one) * (uniform(0, 1.2, *one) * torch.randn(each)).exp()
-    hum = (1 + 0.5 * torch.randn(batch, n_channels, 3)) * sizes * chance(0.25, *one) @ hum
+    is_raw = is_unfiltered & chance(0.6 if 2 < n_channels <= 8 else 0.3, *one)
+    hum = (
+        (1 + 0.5 * torch.randn(batch, n_channels, 3))
+        * sizes
+        * chance(0.2 + 0.5 * is_raw, *one)
+        @ hum
+    )
 
     since = times - times[-1] / 2
     bends = [(2 * math.pi * (times * log_uniform(0.03, 0.25, *one) + torch.rand(one))).cos()]
@@ -172,9 +179,9 @@ def nuisances(is_unfiltered: Tensor, n_channels: int, n_times: int, sfreq: float
         [since.expand(batch, 1, -1), 0.03 * since.expand(batch, 1, -1) ** 2, *bends], 1
     )
     weights = torch.randn(batch, n_channels, 3) + torch.randn(batch, 1, 3)
-    weights[..., :2] *= log_uniform(0.1, 30, *one)
-    weights[..., 2:] *= log_uniform(0.05, 3, *one)
-    drift = weights * (chance(0.35, *one) & is_unfiltered) @ shapes
+    weights[..., :2] *= log_uniform(0.2, 30, *one)
+    weights[..., 2:] *= log_uniform(0.1, 10, *one)
+    drift = weights * is_raw @ shapes
 
     since = times - uniform(0, 1, *one) * times[-1]
     pop = (since / log_uniform(0.003, 0.1, *one)).sigmoid()

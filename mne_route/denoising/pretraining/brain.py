@@ -219,12 +219,12 @@ def suppression(batch: int, n_times: int) -> Tensor:
     return 0.5 + bursts * log_uniform(1, 8, batch, 1, 1)
 
 
-def events(caps: Caps, is_slowed: Tensor, n_times: int) -> Tensor:
-    """Simulate all of the above, each in some pieces, and more often on a slowed background."""
+def events(caps: Caps, rate: Tensor, n_times: int) -> Tensor:
+    """Simulate all of the above, each in some pieces; ``rate`` scales how many."""
     one = (len(caps.sites), 1, 1)
 
     def sometimes(probability: float) -> Tensor:
-        return chance(probability * (1 + 2.0 * is_slowed), *one)
+        return chance(probability * rate, *one)
 
     slow_hz, fast_hz = log_uniform(0.6, 16, *one), log_uniform(6, 110, *one)
     slow_size = log_uniform(1, 12, *one) * (4 / slow_hz).clamp_max(1) ** 0.5

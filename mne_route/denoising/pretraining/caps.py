@@ -30,16 +30,16 @@ DENSE = (
 _EARS = ("M1", "M2")
 _SCALP_REFERENCES = _names("Cz Cz FCz Fz CPz Pz Fpz AFz")
 _CHAINS = ("Fp1 F7 T7 P7 O1", "Fp2 F8 T8 P8 O2", "Fp1 F3 C3 P3", "Fp2 F4 C4 P4", "Fz Cz Pz Oz")
-# The sites that a kind of cap fills first; its share of large caps, and of one or two channels.
+# The sites that a kind of cap fills first, and its share of caps of up to 2, up to 8 and more.
 _KINDS = (
-    ((TEN_TWENTY, DENSE), 0.42, 0.2),
-    ((("Fp1", "Fp2"), TEN_TWENTY, DENSE), 0.17, 0.52),
-    (((*_MOTOR, "Fz", "C3", "Cz", "C4", "Pz"), DENSE), 0.14, 0.03),
-    ((DENSE,), 0.11, 0.05),
-    ((_names("F3 F4 C3 C4 O1 O2 Fpz Cz Pz"), TEN_TWENTY, DENSE), 0.04, 0.13),
-    ((_names("O1 Oz O2 PO7 PO3 POz PO4 PO8 Pz"), DENSE), 0.02, 0.01),
-    ((_names("AF7 AF8 TP9 TP10 Fpz F7 F8"), DENSE), 0.03, 0.05),
-    ((), 0.07, 0.01),
+    ((TEN_TWENTY, DENSE), 0.14, 0.2, 0.5),
+    ((("Fp1", "Fp2"), TEN_TWENTY, DENSE), 0.6, 0.48, 0.1),
+    (((*_MOTOR, "Fz", "C3", "Cz", "C4", "Pz"), DENSE), 0.03, 0.07, 0.17),
+    ((DENSE,), 0.05, 0.06, 0.13),
+    ((_names("F3 F4 C3 C4 O1 O2 Fpz Cz Pz"), TEN_TWENTY, DENSE), 0.11, 0.08, 0.01),
+    ((_names("O1 Oz O2 PO7 PO3 POz PO4 PO8 Pz"), DENSE), 0.01, 0.03, 0.01),
+    ((_names("AF7 AF8 TP9 TP10 Fpz F7 F8"), DENSE), 0.05, 0.06, 0.01),
+    ((), 0.01, 0.02, 0.07),
 )
 
 
@@ -123,7 +123,7 @@ def landmarks(batch: int) -> Tensor:
 def draw_caps(batch: int, n_channels: int) -> Caps:
     """Draw sites and references: the ears, one scalp electrode, the average, or bipolar chains."""
     table = _sites(torch.get_default_device())
-    shares = torch.tensor([kind[1 + (n_channels <= 2)] for kind in _KINDS])
+    shares = torch.tensor([kind[1 + (n_channels > 2) + (n_channels > 8)] for kind in _KINDS])
     priority = table.priority[torch.multinomial(shares, batch, replacement=True)]
     way = torch.rand(batch, 1)
     is_bipolar, is_scalp, is_ear = way < 0.18, (way > 0.18) & (way < 0.3), way > 0.85
@@ -152,7 +152,8 @@ def draw_caps(batch: int, n_channels: int) -> Caps:
     told = table.directions[sites] + torch.randn(batch, n_channels, 2, 3) * 0.05 * chance(0.2, *one)
     # Seen in a mirror, a recording is as good as another.
     mirror = torch.cat([sign(0.5, *one), torch.ones(batch, 1, 1, 2)], -1)
-    is_named = chance(0.8, batch, 1) & ~chance(
+    # Headsets, more often than full caps, only number their channels.
+    is_named = chance(0.55 if 2 < n_channels <= 8 else 0.8, batch, 1) & ~chance(
         uniform(0, 0.4, batch, 1) * chance(0.08, batch, 1), batch, n_channels
     )
     names_reference = is_real & (is_bipolar | chance(0.3, batch, 1))

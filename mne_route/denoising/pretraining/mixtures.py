@@ -12,7 +12,34 @@ from .draws import SFREQ, axes, bump, chance, choose, end_to_end, log_uniform, r
 from .sources import Sources
 
 # Choices are drawn evenly from these, so repeats make one likelier.
-_CHANNELS = (1, 1, 1, 1, 1, 1, 2, 3, 4, 6, 8, 8, 14, 18, 19, 19, 19, 19, 19, 22, 22, 22, 32, 64)
+_CHANNELS = (
+    1,
+    1,
+    1,
+    1,
+    1,
+    1,
+    1,
+    2,
+    3,
+    4,
+    6,
+    8,
+    8,
+    8,
+    14,
+    18,
+    19,
+    19,
+    19,
+    19,
+    19,
+    22,
+    22,
+    22,
+    32,
+    64,
+)
 _SECONDS = (0.5, 1, 2, 2, 4, 4, 4, 4, 4, 6, 8, 8, 8, 8)
 _SINGLE_CHANNEL_SECONDS = (0.5, 1, 2, 2, 2, 2, 2, 4, 4, 8, 8, 8)
 _RATES = (100, 128, 160, 160, 160, 200, 250, 256, 256, 256)
@@ -52,7 +79,7 @@ def mix(
     n_in = next_fast_len(round(n_out * SFREQ / sfreq * float(choose(_SPEEDS))), real=True)
     caps, one, each = draw_caps(batch, n_channels), (batch, 1, 1), (batch, n_channels, 1)
     pair = torch.stack(_brain_and_artifact(sources, caps, n_in))
-    pair = pair * (uniform(0, 0.08, *one) * torch.randn(each)).exp() * sign(0.22, *one)
+    pair = pair * (uniform(0, 0.08, *one) * torch.randn(each)).exp() * sign(0.27, *one)
     high_pass = choose(_HIGH_PASS, *one)
     start, n_times = round(_MARGIN_SECONDS * sfreq), round(seconds * sfreq)
     clean, artifact = _record(pair, high_pass, n_out, sfreq)[..., start : start + n_times]
@@ -81,10 +108,10 @@ def _brain_and_artifact(sources: Sources, caps: Caps, n_times: int) -> tuple[Ten
     one, each = (batch, 1, 1), (batch, n_channels, 1)
     state = torch.rand(one)
     is_on_grid = (caps.sites[..., 0] < len(sources.mmidb.signal) - 1).all(1).view(one)
-    is_asleep, is_slowed = state < 0.15, (state > 0.15) & (state < 0.29)
-    is_real = (state > 0.38) & is_on_grid
+    is_asleep, is_slowed = state < 0.12, (state > 0.12) & (state < 0.24)
+    is_real = (state > 0.32) & is_on_grid
     # These are mmidb as it was recorded, with the person's own eye movements to remove.
-    as_recorded = is_real & (state > 0.86)
+    as_recorded = is_real & (state > (0.78 if n_channels > 8 else 0.92))
     starts = sources.mmidb.starts(n_times, batch, 1)
     real = brain.recorded(sources.eegmat, sources.mmidb, caps, starts, as_recorded, n_times)
     made = brain.simulated(sources.sleep, caps, is_asleep, is_slowed, n_times)
@@ -94,11 +121,13 @@ def _brain_and_artifact(sources: Sources, caps: Caps, n_times: int) -> tuple[Ten
     level = rms(background)
     floor = torch.where(is_real & chance(0.65, *one), 0.003, log_uniform(0.01, 0.3, *one))
     hiss = level * floor * log_uniform(0.7, 1.4, *each) * torch.randn_like(background)
-    clean = background + hiss + brain.events(caps, is_slowed, n_times) * ~as_recorded
+    # Disease is looked for with full caps, and mostly slows the background too.
+    rate = torch.where(is_slowed, 3, 0.9 if n_channels > 8 else 0.45)
+    clean = background + hiss + brain.events(caps, rate, n_times) * ~as_recorded
 
-    is_dirty = chance(torch.where(is_asleep | is_slowed, 0.35, 0.66), *one)
+    is_dirty = chance(torch.where(is_asleep | is_slowed, 0.35, 0.72), *one)
     kind = torch.rand(one)
-    has_eyes = is_dirty & (kind < torch.where(is_asleep, 0.3, 0.7))
+    has_eyes = is_dirty & (kind < torch.where(is_asleep, 0.3, 0.75))
     eye_size = log_uniform(0.6, 6 if n_channels <= 2 else 9, *one) * has_eyes
     ocular = torch.where(
         as_recorded,
@@ -107,7 +136,7 @@ def _brain_and_artifact(sources: Sources, caps: Caps, n_times: int) -> tuple[Ten
     )
     muscular = artifacts.muscles(caps, n_times)
     muscle_size = log_uniform(*((0.5, 6) if n_channels <= 2 else (0.3, 3.5)), *one)
-    muscle_size *= is_dirty & (kind > torch.where(as_recorded, 0.7, 0.45))
+    muscle_size *= is_dirty & (kind > torch.where(as_recorded, 0.75, 0.5))
     return clean, ocular + muscular * (muscle_size * level / rms(muscular))
 
 

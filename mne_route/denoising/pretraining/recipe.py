@@ -47,7 +47,7 @@ def _loss(network: BandRouteNet, batch: dict, progress: float) -> Tensor:
     ajar = gates.amax((1, 2, 3)) * (batch["artifact"] == 0).flatten(1).all(1)
     return (
         denoising_loss(cleaned, brain, dirty, sfreq, rhythm_weight=0.5)
-        + 0.5 * band_loss(cleaned, brain, dirty, sfreq)
+        + 0.25 * band_loss(cleaned, brain, dirty, sfreq)
         + 0.2 * progress * ajar.mean()
     )
 

@@ -13,8 +13,10 @@ from ...model_files import load
 from ...nn.bandroute import BandRouteNet, Cleaner
 from ...training import initialise, make_generator
 
-DEFAULT = "bandroute-v1"
-SHIPPED = {name: Path(__file__).with_name(f"{name}.safetensors") for name in ("bandroute-v1",)}
+DEFAULT = "bandroute-v2"
+SHIPPED = {
+    name: Path(__file__).with_name(f"{name}.safetensors") for name in (DEFAULT, "bandroute-v1")
+}
 #: The default weights' sizes, with which new networks are built too.
 SIZES = {"width": 32, "cap_width": 48, "eye_width": 96, "n_blocks": 2}
 _CONFIG_KEY = "bandroute_config"

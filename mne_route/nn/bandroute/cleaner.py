@@ -152,7 +152,7 @@ class AdaptedNet(Cleaner):
         """See :meth:`Cleaner.route`. A gate here is the share of a band's amplitude that goes."""
         frames, observed = self.frames, (mask != 0)[..., None]
         x, unit = self._standardise(x, observed)
-        scale = (x.square().mean(-1, keepdim=True) + 1e-20).sqrt()
+        scale = x.square().mean(-1, keepdim=True).clamp_min(1e-20).sqrt()
         removed = (x - self.network(x / scale) * scale) * observed
         held, taken = frames.split(x), frames.split(removed)
         slow_bands = frames.band_to_coefs[:N_SLOW_BANDS].sum(0)

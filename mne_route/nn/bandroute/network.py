@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from .cleaner import ARTIFACTS, Cleaner
-from .eyes import EyeFinder
+from .eyes import EyeFinder, credibility
 from .fields import N_FIELDS, N_SITE_FEATURES, describe_sites
-from .frames import BAND_OF_GROUP, BAND_OF_SLOW, N_BANDS, N_GROUPS, N_SLOW
+from .frames import BAND_OF_GROUP, BAND_OF_SLOW, N_BANDS, N_GROUPS, N_SLOW, N_SLOW_BANDS
 from .layers import POWER_FLOOR, BandLinear, BandPath, ContextBlock, channel_mean, log_power
 from .products import Dense
 from .spatial import SpatialFilter
@@ -22,6 +22,8 @@ _MAX_GROWTH = 0.25
 _TOP = (..., slice(-16, None))
 # A straight line this many times the size of the rest of its channel is drift, not a glance.
 _DRIFT_RATIO = 2.5
+# An average frame holds about 20 between 2 and 30 Hz.
+_SLIGHT_POWER = 1.0
 
 
 def _without_drift(x: Tensor) -> Tensor:
@@ -29,7 +31,8 @@ def _without_drift(x: Tensor) -> Tensor:
     slope = x @ (ramp / ramp.square().sum())[:, None]
     line = slope.square()
     rest = (x.square().mean(-1, keepdim=True) - line).clamp_min(0)
-    excess = (line / (_DRIFT_RATIO**2 * rest + 1e-4 * line + 1e-30)).square()
+    # ONNX's optimiser takes a tiny added constant for zero, so floors are clamps.
+    excess = (line / (_DRIFT_RATIO**2 * rest + 1e-4 * line).clamp_min(1e-30)).square()
     return torch.addcmul(x, slope * excess / (1 + excess), ramp, value=-1)
 
 
@@ -38,6 +41,12 @@ def _typical(log_scale: Tensor, present: Tensor) -> Tensor:
     gaps = log_scale - log_scale.transpose(2, 3)
     company = ((-gaps.square() / 2).exp() * present.transpose(2, 3)).sum(-1, keepdim=True)
     return channel_mean(log_scale, present * company**4)
+
+
+def _worthwhile(taken: Tensor) -> Tensor:
+    """Give 0 for a piece whose largest correction is slight, so that it comes back exactly."""
+    peak = (taken * taken).sum(-1, keepdim=True).amax((1, 2), keepdim=True)
+    return (peak / _SLIGHT_POWER - 1).clamp(0, 1)
 
 
 def _waveform(coefs: Tensor) -> Tensor:
@@ -73,6 +82,9 @@ class BandRouteNet(Cleaner):
         The conditioner's depth.
     router, conditioner, attention, spatial : bool
         Set one to False to leave that part out.
+    safeguard : bool
+        Whether, outside training, fixed rules drop corrections that are slight or that the eyes
+        cannot have caused. They need ``eye_width``.
     """
 
     #: Training sets this at first: behind a gate that has shut, the estimate learns nothing.
@@ -95,6 +107,7 @@ class BandRouteNet(Cleaner):
         conditioner: bool = True,
         attention: bool = True,
         spatial: bool = True,
+        safeguard: bool = True,
     ) -> None:
         super().__init__(sfreq, strength, artifacts, sites, projectors)
         self.config |= {
@@ -107,6 +120,7 @@ class BandRouteNet(Cleaner):
             "conditioner": conditioner,
             "attention": attention,
             "spatial": spatial,
+            "safeguard": safeguard,
         }
         features = describe_sites(torch.tensor(sites or []).view(1, -1, 2, 3))
         self.register_buffer("site_features", features, persistent=False)
@@ -157,7 +171,7 @@ class BandRouteNet(Cleaner):
             removed, gates = self._remove(x, present[:, None], places)
         else:
             # Missing channels would cost as much time as the others.
-            rows = mask.ne(0).byte().topk(max(1, int(observed.sum(1).max()))).indices
+            rows = mask.ne(0).byte().topk(max(1, int(observed.sum(1).max()))).indices.sort().values
             at = torch.arange(len(x), device=x.device)[:, None], rows
             parts = self._remove(x[at], present[at][:, None], places.expand(len(x), -1, -1)[at])
             removed, gates = (
@@ -211,9 +225,10 @@ class BandRouteNet(Cleaner):
         elif config["eye_width"]:
             site, sensitivity = self.embed_site(places)[:, None].chunk(2, -1)
             context = self.blocks[0](context + site, present)
-            fields = places[..., :N_FIELDS].expand(len(coefs), -1, -1)
+            fields = places[..., :N_FIELDS].expand(coefs.shape[0], -1, -1)
             slow = coefs[..., :N_SLOW].contiguous()
-            ocular, summary = self.eyes(slow, log_size.exp(), fields, seen, context, present)
+            size = log_size.exp()
+            ocular, summary, weight = self.eyes(slow, size, fields, seen, context, present)
             shift, gain, hint, afterthought = self.advice(summary).split(self.advice_sizes, -1)
             context = context + self.embed_ocular(_waveform(ocular)) + shift
             context = torch.addcmul(context, gain, sensitivity)
@@ -253,7 +268,15 @@ class BandRouteNet(Cleaner):
         artifact = _add_slow(artifact, refitted_weight * refitted + drawn)
         logits = 3 * logits
         is_routed = config["router"] and not self.held_open
-        return artifact, _firm_gate(logits) if is_routed else torch.ones_like(logits)
+        gates = _firm_gate(logits) if is_routed else torch.ones_like(logits)
+        is_guarded = config["safeguard"] and config["eye_width"] and config["conditioner"]
+        if is_guarded and not self.training:
+            taken = artifact * (gates * present @ frames.band_to_coefs)
+            credible = credibility(slow * size, taken[..., :N_SLOW] * size, places, weight)
+            ocular_gates, muscular_gates = gates.tensor_split([N_SLOW_BANDS], -1)
+            ocular_gates = ocular_gates * credible * _worthwhile(taken[..., :N_SLOW] * credible)
+            gates = torch.cat([ocular_gates, muscular_gates * _worthwhile(taken[..., N_SLOW:])], -1)
+        return artifact, gates
 
     def _restraint(self, coefs: Tensor, artifact: Tensor, gates: Tensor) -> Tensor:
         """Give the factor on each channel's and band's gates that keeps its power from growing.
