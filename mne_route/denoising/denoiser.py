@@ -332,12 +332,13 @@ class BandRouteDenoiser(NetOwner, GatedTransformer, auto_wrap_output_keys=None):
         from . import pairs  # which imports skorch
 
         generator = make_generator(self.random_state)
-        whole = settings | {"strength": 1.0, "artifacts": list(ARTIFACTS)}
+        whole: dict[str, Any] = settings | {"strength": 1.0, "artifacts": list(ARTIFACTS)}
         network: Cleaner
         if self.module is not None:
             network = AdaptedNet(self.module, **whole)
         elif self.pretrained is None:
-            network = initialise(lambda: BandRouteNet(**whole | SIZES, safeguard=False), generator)
+            fresh: dict[str, Any] = {**whole, **SIZES, "safeguard": False}
+            network = initialise(lambda: BandRouteNet(**fresh), generator)
         else:
             network = read_weights(self.pretrained, **whole)
         self.net_ = pairs.train(self, network, noisy, clean, generator)

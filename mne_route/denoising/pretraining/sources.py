@@ -100,7 +100,10 @@ def load_sources(folder: Path, chosen: Mapping[str, Sequence[int]] = TRAINING) -
             eyes.append((whole / scale, _lowest(-activity[0] - 3 * activity[1], 0.25)))
             maps.append(_with_reference(topography))
     return Sources(
-        *map(_pool, (eegmat, calm, taken, eyes)),
+        _pool(eegmat),
+        _pool(calm),
+        _pool(taken),
+        _pool(eyes),
         torch.tensor(np.array(maps)),
         torch.tensor(np.cumsum([len(worth) for _, worth in calm])),
         _pool(sleep),
@@ -117,7 +120,7 @@ def _find(folder: Path, pattern: str) -> list[Path]:
 def _samples(raw: mne.io.BaseRaw, names: Sequence[str], notch: float | None = None) -> np.ndarray:
     rows, sfreq = locate(names, raw.ch_names), raw.info["sfreq"]
     if rows.min() < 0:
-        raise ValueError(f"{raw.filenames[0]} lacks {names[rows.argmin()]}.")
+        raise ValueError(f"{raw.filenames[0]} lacks {names[int(rows.argmin())]}.")
     signal = 1e6 * raw.get_data(rows)
     if notch:
         stop = butter(2, (notch - 0.7, notch + 0.7), "bandstop", fs=sfreq, output="sos")

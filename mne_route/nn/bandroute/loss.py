@@ -32,7 +32,7 @@ def published_loss(
     # The error of the removed artifact, noisy - cleaned, is that of the cleaned signal, negated.
     return (
         time_weight * mse_loss(found, true)
-        + spectral_weight * l1_loss(*spectra)
+        + spectral_weight * l1_loss(spectra[0], spectra[1])
         + artifact_weight * l1_loss(found, true)
     )
 
