@@ -10,6 +10,7 @@ import numpy as np
 from mne_lsl.lsl import StreamInlet, protocol_version, resolve_streams
 from mne_lsl.player import PlayerLSL
 
+import mne_route
 from mne_route import TriRouterClassifier
 from mne_route.datasets import simulate_motor_imagery
 from mne_route.deploy import StreamingDecoder
@@ -82,7 +83,7 @@ def replay(folder):
             decisions += [d for d in decoder.push(samples.T, timestamps) if d.cue is not None]
         inlet.close_stream()
 
-    expected = model.predict_proba(trials)[numbers[:3]]
+    expected = mne_route.replay(model, trials[numbers[:3]])
     np.testing.assert_allclose([d.probabilities for d in decisions[:3]], expected, atol=1e-3)
     assert all(trials.ch_names[2] in decision.missing for decision in decisions)
     time.sleep(1)

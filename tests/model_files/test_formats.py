@@ -1,4 +1,4 @@
-"""Files of format 1 must open, whole, in every release. Never write them again."""
+"""Files of each format must open, whole, in every release. Never write them again."""
 
 import json
 from pathlib import Path
@@ -9,8 +9,11 @@ from numpy.testing import assert_allclose
 
 from mne_route import load
 
-FOLDER = Path(__file__).with_name("format1")
-EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+EXPECTED = {
+    f"{path.parent.name}/{name}": output
+    for path in sorted(Path(__file__).parent.glob("format*/expected.json"))
+    for name, output in json.loads(path.read_text()).items()
+}
 
 
 def make_trials():
@@ -34,5 +37,5 @@ def summarise(model):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_saved_file_gives_its_saved_output(name):
-    model = load(FOLDER / f"{name}.safetensors")
+    model = load(Path(__file__).parent / f"{name}.safetensors")
     assert_allclose(summarise(model), EXPECTED[name], atol=1e-3)
