@@ -7,7 +7,7 @@ are simulated: the two classes differ near C3 and C4.
 """
 
 # %%
-from mne_route import TriRouterClassifier, viz
+from mne_route import CovarianceClassifier, viz
 from mne_route.datasets import simulate_motor_imagery
 from mne_route.evaluation import electrode_importance, select_electrodes
 
@@ -15,11 +15,11 @@ epochs = simulate_motor_imagery(150, random_state=0)
 
 # %%
 # What losing each electrode costs. Neighbours stand in for one another, so the costs are small.
-importance = electrode_importance(TriRouterClassifier(), epochs, cv=3)
+importance = electrode_importance(CovarianceClassifier(), epochs, cv=3)
 viz.plot_electrode_importance(importance)
 
 # %%
 # The best caps of two, four and six electrodes. Each fold chooses on its training trials and is
 # scored on others; where the folds disagree, the trials are too few to choose.
-caps = select_electrodes(TriRouterClassifier(), epochs, sizes=[2, 4, 6], cv=3)
+caps = select_electrodes(CovarianceClassifier(), epochs, sizes=[2, 4, 6], cv=3)
 print(caps.round(2).to_string(index=False))

@@ -128,7 +128,7 @@ def test_epochs_keep_their_labels_and_window(record, ending, tmin):
     denoise_file("a-epo.fif", f"b{ending}")
     (file,) = read_trials(f"b{ending}")
     assert file.labels.tolist() == ["R", "hand/left"] * 5 + ["R"]
-    expected = BandRouteDenoiser().apply(epochs)
+    expected = BandRouteDenoiser().apply(mne.read_epochs("a-epo.fif"))
     np.testing.assert_allclose(file.epochs.times, expected.times)
     np.testing.assert_allclose(file.epochs.get_data(), expected.get_data(), atol=1e-9)
 
