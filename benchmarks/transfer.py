@@ -50,7 +50,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         rows = (
             (f"{name}, {band[0]}-{band[1]} Hz", score(folder, name, band, Path(scratch, "source")))
-            for name in ("trirouter", "dmbedn")
+            for name in ("covariance", "trirouter", "dmbedn")
             for band in ((1, 40), (8, 30))
         )
         print_table("model", rows)
