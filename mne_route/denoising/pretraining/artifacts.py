@@ -4,21 +4,33 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import interpolate, normalize
 
 from ...nn.bandroute.fields import EYE, eye_fields, temple_field
-from .caps import DENSE, Caps, difference, landmarks
-from .draws import SFREQ, axes, bump, chance, filtered, log_uniform, rms, sign, uniform, wander
+from .caps import DENSE, HEADSET_SIZES, Caps, difference, landmarks
+from .draws import (
+    SFREQ,
+    axes,
+    bump,
+    chance,
+    end_to_end,
+    filtered,
+    log_uniform,
+    rms,
+    sign,
+    uniform,
+    wander,
+)
 from .sources import Sources
 
 _MAX_BLINKS = 7
 
 
-def _blinks(batch: int, n_times: int) -> Tensor:
+def _blinks(batch: int, n_times: int, run_share: float) -> Tensor:
     """Simulate blinks, scattered or in a quick run, some of them held."""
     times, _ = axes(n_times)
     one, each = (batch, 1, 1), (batch, _MAX_BLINKS, 1)
-    is_run, period = chance(0.3, *one), log_uniform(0.18, 0.5, *one)
+    is_run, period = chance(run_share, *one), log_uniform(0.17, 0.45, *one)
     order = torch.arange(_MAX_BLINKS)[:, None]
     run = (order - 2 + 0.08 * torch.randn(each)) * period + uniform(0, 1, *one) * times[-1]
     since = times - torch.where(is_run, run, uniform(0.05, 0.95, *each) * times[-1])
@@ -49,12 +61,12 @@ def _gaze(batch: int, n_times: int) -> Tensor:
     return gaze * torch.cat([log_uniform(0.1, 1, *one), torch.ones(one)], 1)
 
 
-def _simulated_eyes(batch: int, n_times: int) -> Tensor:
+def _simulated_eyes(batch: int, n_times: int, run_share: float) -> Tensor:
     """Give the lids, vertical gaze and horizontal gaze, through an amplifier's high-pass."""
     _, freqs = axes(n_times)
     one, way = (batch, 1, 1), torch.rand(batch, 1, 1)
     gaze = _gaze(batch, n_times) * log_uniform(0.04, 0.4, *one) * (way > 0.5)
-    courses = torch.cat([_blinks(batch, n_times) * (way < 0.72), gaze], 1)
+    courses = torch.cat([_blinks(batch, n_times, run_share) * (way < 0.72), gaze], 1)
     # Amplifiers and analysts high-pass, the first causally and the second not.
     response = 1 / (1 + log_uniform(0.02, 0.8, *one) / (1j * freqs))
     response = torch.where(chance(0.5, *one), response, response.abs() ** 2)
@@ -62,6 +74,21 @@ def _simulated_eyes(batch: int, n_times: int) -> Tensor:
     # Blinks rise from the baseline, but nobody can know where the eyes look on average.
     spectrum[:, 1:, 0] = 0
     return torch.fft.irfft(spectrum, n_times)
+
+
+def _recorded_eyes(sources: Sources, batch: int, n_times: int) -> Tensor:
+    """Cut real eye activity, as :func:`_simulated_eyes` gives it, at another person's pace."""
+    one, n_cut = (batch, 1, 1), round(n_times * float(log_uniform(0.6, 1.2)))
+    real = sources.eyes.cut(torch.arange(2), sources.eyes.starts(n_cut, batch, 1), n_cut)
+    real = interpolate(real, n_times, mode="linear")
+    _, freqs = axes(n_times)
+    high_pass = log_uniform(0.1, 0.8, *one) * chance(0.5, *one)
+    response = 1 / (1 + (high_pass / freqs) ** 4) / (1 + (freqs / uniform(7, 25, *one)) ** 8)
+    line = end_to_end(real, n_times)
+    real = torch.fft.irfft(torch.fft.rfft(real - line) * response, n_times)
+    real += line * (high_pass == 0)
+    sideways = log_uniform(0.4, 3, *one) * sign(0.5, *one)
+    return torch.cat([real[:, :1], 0 * real[:, :1], real[:, 1:] * sideways], 1)
 
 
 def _modelled_maps(caps: Caps) -> Tensor:
@@ -101,11 +128,13 @@ def eyes(sources: Sources, caps: Caps, n_times: int) -> Tensor:
     """Draw real or simulated eye activity, whose power is one where it is greatest."""
     batch, n_channels = caps.sites.shape[:2]
     one = (batch, 1, 1)
-    real = sources.eyes.cut(torch.arange(2), sources.eyes.starts(n_times, batch, 1), n_times)
-    sideways = log_uniform(0.4, 3, *one) * sign(0.5, *one)
-    real = torch.cat([real[:, :1], 0 * real[:, :1], real[:, 1:] * sideways], 1)
-    is_real = chance(0.25 if 2 < n_channels <= 8 else 0.6, *one)
-    courses = torch.where(is_real, real, _simulated_eyes(batch, n_times))
+    # People try out a headset by blinking at it, quickly.
+    real_share, run_share = (0.25, 0.5) if n_channels in HEADSET_SIZES else (0.65, 0.2)
+    courses = torch.where(
+        chance(real_share, *one),
+        _recorded_eyes(sources, batch, n_times),
+        _simulated_eyes(batch, n_times, run_share),
+    )
     runs = torch.randint(len(sources.eye_maps), (batch,))
     recorded = _recorded_maps(sources, caps, runs)[..., [0, 0, 1]]
     recorded = recorded * torch.tensor([1, 1, 1.6])
@@ -164,8 +193,9 @@ def nuisances(is_unfiltered: Tensor, n_channels: int, n_times: int, sfreq: float
     overtone = log_uniform(0.003, 0.2, *one) * (2 * phase).cos() * (2 * mains < sfreq / 2)
     hum = torch.cat([phase.cos(), phase.sin(), overtone], 1) * (mains < sfreq / 2)
     hum = hum * (1 + log_uniform(1e-3, 0.05, *one) * wander(batch, 1, 6, n_times))
-    sizes = log_uniform(0.02, 60, *one) * (uniform(0, 1.2, *one) * torch.randn(each)).exp()
-    is_raw = is_unfiltered & chance(0.6 if 2 < n_channels <= 8 else 0.3, *one)
+    is_raw = is_unfiltered & chance(0.7 if n_channels in HEADSET_SIZES else 0.3, *one)
+    sizes = torch.where(is_raw, log_uniform(0.3, 80, *one), log_uniform(0.02, 30, *one))
+    sizes = sizes * (uniform(0, 1.2, *one) * torch.randn(each)).exp()
     hum = (
         (1 + 0.5 * torch.randn(batch, n_channels, 3))
         * sizes
@@ -179,7 +209,7 @@ def nuisances(is_unfiltered: Tensor, n_channels: int, n_times: int, sfreq: float
         [since.expand(batch, 1, -1), 0.03 * since.expand(batch, 1, -1) ** 2, *bends], 1
     )
     weights = torch.randn(batch, n_channels, 3) + torch.randn(batch, 1, 3)
-    weights[..., :2] *= log_uniform(0.2, 30, *one)
+    weights[..., :2] *= log_uniform(0.3, 60, *one)
     weights[..., 2:] *= log_uniform(0.1, 10, *one)
     drift = weights * is_raw @ shapes
 

@@ -27,6 +27,8 @@ DENSE = (
         "PO4 PO8 Oz Iz"
     )
 )
+#: Caps of these sizes are often dry, unfiltered and unnamed.
+HEADSET_SIZES = range(3, 9)
 _EARS = ("M1", "M2")
 _SCALP_REFERENCES = _names("Cz Cz FCz Fz CPz Pz Fpz AFz")
 _CHAINS = ("Fp1 F7 T7 P7 O1", "Fp2 F8 T8 P8 O2", "Fp1 F3 C3 P3", "Fp2 F4 C4 P4", "Fz Cz Pz Oz")
@@ -153,7 +155,7 @@ def draw_caps(batch: int, n_channels: int) -> Caps:
     # Seen in a mirror, a recording is as good as another.
     mirror = torch.cat([sign(0.5, *one), torch.ones(batch, 1, 1, 2)], -1)
     # Headsets, more often than full caps, only number their channels.
-    is_named = chance(0.55 if 2 < n_channels <= 8 else 0.8, batch, 1) & ~chance(
+    is_named = chance(0.5 if n_channels in HEADSET_SIZES else 0.8, batch, 1) & ~chance(
         uniform(0, 0.4, batch, 1) * chance(0.08, batch, 1), batch, n_channels
     )
     names_reference = is_real & (is_bipolar | chance(0.3, batch, 1))

@@ -7,39 +7,12 @@ from scipy.fft import next_fast_len
 from torch import Tensor
 
 from . import artifacts, brain
-from .caps import Caps, draw_caps
+from .caps import HEADSET_SIZES, Caps, draw_caps
 from .draws import SFREQ, axes, bump, chance, choose, end_to_end, log_uniform, rms, sign, uniform
 from .sources import Sources
 
 # Choices are drawn evenly from these, so repeats make one likelier.
-_CHANNELS = (
-    1,
-    1,
-    1,
-    1,
-    1,
-    1,
-    1,
-    2,
-    3,
-    4,
-    6,
-    8,
-    8,
-    8,
-    14,
-    18,
-    19,
-    19,
-    19,
-    19,
-    19,
-    22,
-    22,
-    22,
-    32,
-    64,
-)
+_CHANNELS = 7 * (1,) + (2, 3, 4, 6, 8, 8, 8, 14, 18) + 5 * (19,) + (22, 22, 22, 32, 64)
 _SECONDS = (0.5, 1, 2, 2, 4, 4, 4, 4, 4, 6, 8, 8, 8, 8)
 _SINGLE_CHANNEL_SECONDS = (0.5, 1, 2, 2, 2, 2, 2, 4, 4, 8, 8, 8)
 _RATES = (100, 128, 160, 160, 160, 200, 250, 256, 256, 256)
@@ -79,7 +52,8 @@ def mix(
     n_in = next_fast_len(round(n_out * SFREQ / sfreq * float(choose(_SPEEDS))), real=True)
     caps, one, each = draw_caps(batch, n_channels), (batch, 1, 1), (batch, n_channels, 1)
     pair = torch.stack(_brain_and_artifact(sources, caps, n_in))
-    pair = pair * (uniform(0, 0.08, *one) * torch.randn(each)).exp() * sign(0.27, *one)
+    polarity = sign(0.45 if n_channels in HEADSET_SIZES else 0.22, *one)
+    pair = pair * (uniform(0, 0.08, *one) * torch.randn(each)).exp() * polarity
     high_pass = choose(_HIGH_PASS, *one)
     start, n_times = round(_MARGIN_SECONDS * sfreq), round(seconds * sfreq)
     clean, artifact = _record(pair, high_pass, n_out, sfreq)[..., start : start + n_times]
@@ -108,8 +82,9 @@ def _brain_and_artifact(sources: Sources, caps: Caps, n_times: int) -> tuple[Ten
     one, each = (batch, 1, 1), (batch, n_channels, 1)
     state = torch.rand(one)
     is_on_grid = (caps.sites[..., 0] < len(sources.mmidb.signal) - 1).all(1).view(one)
-    is_asleep, is_slowed = state < 0.12, (state > 0.12) & (state < 0.24)
-    is_real = (state > 0.32) & is_on_grid
+    is_asleep = state < 0.12
+    is_slowed = ~is_asleep & (state < (0.25 if n_channels > 8 else 0.19))
+    is_real = (state > (0.32 if n_channels > 8 else 0.27)) & is_on_grid
     # These are mmidb as it was recorded, with the person's own eye movements to remove.
     as_recorded = is_real & (state > (0.78 if n_channels > 8 else 0.92))
     starts = sources.mmidb.starts(n_times, batch, 1)

@@ -154,8 +154,12 @@ def _find_eyes(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     whole = _band(derived[:2], 0.1, 16)
     # Regressed out all the time, they would leave the front of the head no slow waves of its own.
     power, level = _running_power(eyes, 0.12), np.median(_running_power(brain, 0.12), 1)[:, None]
-    power += 0.3 * _running_power(whole, 0.3)
-    return whole, whole * power**2 / (power**2 + (3 * level) ** 2), topography
+    lasting = power + 0.3 * _running_power(whole, 0.3)
+    # A held gaze is slow, so the alpha band goes only while the eyes are in motion.
+    slow, threshold = _band(derived[:2], 0.1, 6), level * [[3], [2]]
+    moving = slow / (1 + (threshold / lasting) ** 2)
+    moving += (whole - slow) / (1 + (threshold * [[2], [1.5]] / power) ** 3)
+    return whole, moving, topography
 
 
 def _unrest(signal: np.ndarray) -> np.ndarray:
