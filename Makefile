@@ -13,7 +13,7 @@ test: $(VENV)/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 doc: $(VENV)/installed-doc
 	$(BIN)/sphinx-build -W --keep-going $(SPHINXOPTS) doc doc/_build
@@ -26,7 +26,7 @@ doc-real: doc
 benchmark: $(VENV)/installed-benchmark
 	$(BIN)/python benchmarks/decode.py "$(DATA)"
 	$(BIN)/python benchmarks/transfer.py "$(DATA)"
-	$(BIN)/python benchmarks/decode_speed.py "$(DATA)" growth
+	$(BIN)/python benchmarks/sizes.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

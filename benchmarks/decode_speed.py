@@ -1,17 +1,13 @@
-"""Time each feature on one thread, beside braindecode's EEGNet and as the input grows.
+"""Time the classifiers on one thread, beside braindecode's EEGNet, which must be installed.
 
-Example: python benchmarks/decode_speed.py FOLDER eegnet growth
-The 'eegnet' suite needs braindecode. 'growth' uses white noise, and reads peak memory on Linux.
+Example: python benchmarks/decode_speed.py FOLDER
 """
 
 import argparse
-import resource
 import time
 import timeit
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import mne
@@ -22,21 +18,7 @@ from decode_models import OURS
 from recordings import ALL_RUNS, mmidb_subjects, mmidb_trials
 from threadpoolctl import threadpool_limits
 
-from mne_route import BandRouteDenoiser, replay
-from mne_route.datasets import simulate_motor_imagery
-
 CLASSIFIERS = ("covariance", "trirouter", "dmbedn")
-# Trials of 4 s, channels and rate.
-SIZES = [
-    (60, 3, 160),
-    (60, 22, 160),
-    (600, 22, 160),
-    (60, 22, 2048),
-    (60, 64, 160),
-    (600, 64, 160),
-    (60, 256, 160),
-    (60, 256, 2048),
-]
 
 
 def seconds(call, repeat=1):
@@ -70,42 +52,8 @@ def beside_eegnet(folder):
         yield name, {"fit s": fitting, "one trial ms": 1e3 * latency}
 
 
-def make_noise(n_epochs, n_channels, sfreq):
-    """Give white noise on standard electrodes, with random labels."""
-    rng = np.random.default_rng(0)
-    info = simulate_motor_imagery(2, ch_names=n_channels, sfreq=sfreq, duration=1).info
-    data = np.empty((n_epochs, n_channels, 4 * sfreq))
-    for trial in data:
-        trial[:] = rng.normal(0, 1e-5, trial.shape)
-    return mne.EpochsArray(data, info), rng.permutation(n_epochs) % 2
-
-
-def measure_growth(size):
-    use_one_thread()
-    OURS["trirouter"]().fit(*make_noise(8, 3, 160))  # Pays for the imports.
-    epochs, y = make_noise(*size)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    models = {name: OURS[name]() for name in CLASSIFIERS}
-    row = {f"fit {name}": seconds(partial(model.fit, epochs, y)) for name, model in models.items()}
-    row["predict"] = seconds(partial(models["trirouter"].predict, epochs))
-    row["replay"] = seconds(partial(replay, models["trirouter"], epochs))
-    row["denoise"] = seconds(partial(BandRouteDenoiser().fit_transform, epochs))
-    return row | {"added GB": (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e6}
-
-
-def growth(folder):
-    # A fresh process for each, since peak memory never falls.
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for size in SIZES:
-            yield "{} × {}, {} Hz".format(*size), pool.submit(measure_growth, size).result()
-
-
 if __name__ == "__main__":
-    suites = {"eegnet": beside_eegnet, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("suites", nargs="+", choices=suites)
-    args = parser.parse_args()
     use_one_thread()
-    for suite in args.suites:
-        print_table(suite, suites[suite](args.folder), digits=2)
+    print_table("eegnet", beside_eegnet(parser.parse_args().folder), digits=2)

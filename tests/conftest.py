@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -20,6 +21,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+# Otherwise much of the run goes to searching the libraries' own objects for garbage.
+gc.freeze()
+gc.set_threshold(50_000)
 
 SMALL_CAP = ["Fz", "T7", "C3", "Cz", "C4", "T8", "CP3", "CP4"]
 PRIVATE_NETWORK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]

@@ -7,6 +7,7 @@ import mne
 import mne_route
 
 from ..gate import list_steps
+from ..gate.pipelines import route_groups
 from ..io.outputs import staged
 from .folds import name_subjects
 from .models import follow_pretrained, make_ours
@@ -21,12 +22,11 @@ def run(args: Namespace) -> None:
     trials = read_trials(args, args.tmin, args.tmax)
     model = make_ours(args.model or usual, args, trials.labels)
     subjects = name_subjects(trials, args.subjects)
-    classifier, routed = list_steps(model)[-1], {}
-    if len(set(subjects)) > 1:
-        step = "" if classifier is model else f"{model.steps[-1][0]}__"
-        routed[f"{step}groups"] = subjects[trials.runs]
+    routed = (
+        dict.fromkeys(route_groups(model), subjects[trials.runs]) if len(set(subjects)) > 1 else {}
+    )
     with mne.use_log_level(wants_progress()):
         model.fit(trials.epochs, trials.labels, **routed)
     with staged(args.output, args.overwrite) as file:
         mne_route.save(model, file)
-    say(describe_trials(trials, classifier.layout_), f"Wrote {args.output}")
+    say(describe_trials(trials, list_steps(model)[-1].layout_), f"Wrote {args.output}")

@@ -316,9 +316,7 @@ class BandRouteDenoiser(NetOwner, GatedTransformer, auto_wrap_output_keys=None):
         trials = self._fit_gate(X)
         settings = self._settings(trials.header.sfreq)
         check_length(trials.data.shape[-1], trials.header.sfreq)
-        first = X[0] if isinstance(X, list | tuple) else X
-        info = first.info if isinstance(first, mne.BaseEpochs) else self.info
-        settings |= describe_cap(trials.header, info["projs"] if info else ())
+        settings |= describe_cap(trials.header)
         self.loss_curve_ = []
         if clean is None:
             self.module_ = self._configure(settings)

@@ -1,6 +1,6 @@
 """Walk through Raw or Epochs in parts that the network can take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -22,15 +22,10 @@ from .running import (
 )
 
 
-def describe_cap(header: Header, projections: Sequence[mne.Projection]) -> dict[str, Any]:
+def describe_cap(header: Header) -> dict[str, Any]:
     """Give a network's ``sites`` and ``projectors`` for these channels."""
-    vectors = []
-    for projection in projections:
-        for row in projection["data"]["data"] if projection["active"] else ():
-            weights = dict(zip(projection["data"]["col_names"], row, strict=True))
-            vector = np.array([weights.get(name, 0.0) for name in header.ch_names])
-            if vector.any():
-                vectors.append((vector / np.sqrt(np.square(vector).mean())).tolist())
+    patterns = [np.array(vector) for vector in header.projectors if any(vector)]
+    vectors = [(vector / np.sqrt(np.square(vector).mean())).tolist() for vector in patterns]
     sites = find_directions(header.ch_names, header.positions)
     return {"sites": sites.round(3).tolist(), "projectors": vectors or None}
 
@@ -72,7 +67,7 @@ class Recording:
         self.n_epochs = 1 if self.is_raw else len(inst)
         self.picks = pick_eeg(inst, picks)
         self.good = np.array([inst.ch_names[pick] not in inst.info["bads"] for pick in self.picks])
-        self.cap = describe_cap(Header.from_info(inst.info).pick(self.picks), inst.info["projs"])
+        self.cap = describe_cap(Header.from_info(inst.info).pick(self.picks))
         self._stretches = find_stretches(inst) if self.is_raw else [slice(0, self.n_times)]
 
     def read(self, trials: slice, span: slice, offset: int = 0) -> np.ndarray:

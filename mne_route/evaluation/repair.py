@@ -11,9 +11,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import ClassifierMixin, clone
 from sklearn.metrics import accuracy_score
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import has_fit_parameter
 
 from ..decoding.labels import read_labels
 from ..gate import (
@@ -25,6 +23,7 @@ from ..gate import (
     list_steps,
     reach_classifier,
 )
+from ..gate.pipelines import route_groups
 from ..preprocessing import EpochsToArray
 from ..preprocessing.base import GatedTransformer
 from .inputs import make_placed_info
@@ -179,19 +178,13 @@ def _make_splines(header: Header, mask: tuple[bool, ...]) -> np.ndarray:
 
 def fit_clone(model: Any, X: Any, y: np.ndarray, groups: Any = None) -> Any:
     """Fit a copy of a model quietly, giving ``groups`` to the steps that take them."""
-    routes = {} if groups is None else dict.fromkeys(_route_groups(model), groups)
+    routes = {} if groups is None else dict.fromkeys(route_groups(model), groups)
     # Routes are spelled out, since other people's steps have made no metadata requests.
     routing = config_context(enable_metadata_routing=False) if routes else nullcontext()
     with mne.use_log_level("error"), routing:
         model = clone(model)
         model.fit(X, y, **routes)
     return model
-
-
-def _route_groups(model: Any) -> list[str]:
-    if isinstance(model, Pipeline):
-        return [f"{name}__{route}" for name, step in model.steps for route in _route_groups(step)]
-    return ["groups"] if has_fit_parameter(model, "groups") else []
 
 
 def predict_both(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from ..gate import Trials
+from ..gate import SHORTEST_TRIAL, Trials
 from .scalp import Scalp
 
-MIN_SECONDS = 0.5
 # A part's prior weight, where a leading one has 1.
 MINOR_SHARE = 0.08
 _REACTION_SECONDS = 0.5
@@ -52,7 +51,7 @@ class Setting:
     @property
     def cue(self) -> float:
         """Seconds from a trial's start to its cue; zero if no usable part follows one."""
-        return -self.trials.tmin if 0 < -self.trials.tmin <= self.seconds - MIN_SECONDS else 0.0
+        return -self.trials.tmin if 0 < -self.trials.tmin <= self.seconds - SHORTEST_TRIAL else 0.0
 
     @property
     def task(self) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """Functions of batches of symmetric positive definite matrices."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -60,7 +61,7 @@ def _drop_masked(matrices: Tensor, sides: Tensor, mask: Tensor) -> tuple[Tensor,
     if count > _WORTH_DROPPING * size:
         return matrices, sides, mask
     mask, kept = (part[..., :count] for part in mask.sort(dim=-1, descending=True, stable=True))
-    batch = torch.broadcast_shapes(matrices.shape[:-2], mask.shape[:-1])
+    batch = np.broadcast_shapes(matrices.shape[:-2], mask.shape[:-1])
     pairs = (kept[..., None] * size + kept[..., None, :]).flatten(-2).expand(*batch, -1)
     matrices = matrices.flatten(-2).expand(*batch, -1).gather(-1, pairs)
     sides = sides.expand(*batch, -1, -1).gather(

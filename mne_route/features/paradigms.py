@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ..gate import SHORTEST_TRIAL
 from .bands import BandCovariances, trim_slopes
-from .base import MIN_SECONDS, Feature
+from .base import Feature
 from .evoked import EvokedWaves
 from .slow_waves import SlowWaves
 from .steady_state import FlickerResponses
@@ -43,7 +44,7 @@ class Paradigm:
     band: Band
     kinds: tuple[str, ...]
     trim: Callable[[Band], Band] = lambda band: band
-    shortest: float = MIN_SECONDS
+    shortest: float = SHORTEST_TRIAL
     transient: bool = False
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..gate import Trials
+from ..gate import SHORTEST_TRIAL, Trials
 from ..spectra import find_occupied, power_spectrum
-from .base import MIN_SECONDS, Setting
+from .base import Setting
 from .paradigms import KINDS, Paradigm
 from .spectrum import BandSpectrum
 
@@ -17,7 +17,7 @@ MAX_SECONDS, MAX_CHANNELS = 120.0, 512
 _SHIFTS = (0.0, -1.0, -0.5, 0.5, 1.0)
 
 
-def cut_crops(whole: Trials, max_shift: float, shortest: float = MIN_SECONDS) -> list[Trials]:
+def cut_crops(whole: Trials, max_shift: float, shortest: float = SHORTEST_TRIAL) -> list[Trials]:
     """Cut a window, ``max_shift`` seconds short at each end, at each shift; unshifted first."""
     if not max_shift >= 0:
         raise ValueError(f"max_shift must be 0 or more seconds, got {max_shift!r}.")

@@ -20,6 +20,8 @@ class Header:
         In Hz.
     rereferenced : bool | None
         Whether MNE has changed the reference; None where there was no Info to say.
+    projectors : tuple of tuple, shape (n_vectors, n_channels)
+        The spatial patterns that MNE has projected out.
     """
 
     ch_names: tuple[str, ...]
@@ -29,12 +31,19 @@ class Header:
     highpass: float
     lowpass: float
     rereferenced: bool | None
+    projectors: tuple[tuple[float, ...], ...] = ()
 
     @classmethod
     def from_info(cls, info: mne.Info) -> "Header":
         """Read an Info."""
         positions = np.nan_to_num([channel["loc"][:3] for channel in info["chs"]])
-        projected = any(p["active"] and "average" in p["desc"].lower() for p in info["projs"])
+        applied = [projection for projection in info["projs"] if projection["active"]]
+        is_averaged = any("average" in projection["desc"].lower() for projection in applied)
+        patterns = [
+            dict(zip(projection["data"]["col_names"], row, strict=True))
+            for projection in applied
+            for row in projection["data"]["data"].tolist()
+        ]
         return cls(
             tuple(map(str, info["ch_names"])),
             tuple(info.get_channel_types()),
@@ -42,7 +51,10 @@ class Header:
             float(info["sfreq"]),
             float(info["highpass"] or 0),
             float(info["lowpass"] or info["sfreq"] / 2),
-            bool(info["custom_ref_applied"]) or projected,
+            bool(info["custom_ref_applied"]) or is_averaged,
+            tuple(
+                tuple(pattern.get(name, 0.0) for name in info["ch_names"]) for pattern in patterns
+            ),
         )
 
     @classmethod
@@ -67,6 +79,7 @@ class Header:
             ch_names=tuple(self.ch_names[i] for i in indices),
             ch_types=tuple(self.ch_types[i] for i in indices),
             positions=tuple(self.positions[i] for i in indices),
+            projectors=tuple(tuple(vector[i] for i in indices) for vector in self.projectors),
         )
 
     def extend(self, other: "Header") -> "Header":
@@ -76,6 +89,7 @@ class Header:
             ch_names=self.ch_names + other.ch_names,
             ch_types=self.ch_types + other.ch_types,
             positions=self.positions + other.positions,
+            projectors=tuple(vector + (0.0,) * len(other.ch_names) for vector in self.projectors),
         )
 
     def narrow(self, highpass: float | None, lowpass: float | None) -> "Header":

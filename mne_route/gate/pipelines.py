@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from .estimator import GatedEstimator
 
@@ -21,6 +22,13 @@ def list_steps(model: Any) -> list[Any]:
     if hasattr(model, "param_grid") or hasattr(model, "param_distributions"):
         return list_steps(model.estimator)
     return [] if model is None or isinstance(model, str) else [model]
+
+
+def route_groups(model: Any) -> list[str]:
+    """Name the arguments of a model's ``fit`` that give ``groups`` to each step that takes them."""
+    if isinstance(model, Pipeline):
+        return [f"{name}__{route}" for name, step in model.steps for route in route_groups(step)]
+    return ["groups"] if has_fit_parameter(model, "groups") else []
 
 
 def reach_classifier(model: Any, method: str, X: Any = None) -> tuple[Any, Any]:

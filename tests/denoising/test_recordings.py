@@ -7,7 +7,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mne_route import BandRouteDenoiser
+from mne_route import BandRouteDenoiser, EpochsToArray
 from mne_route.denoising import RemovalTally
 from mne_route.deploy.stream_denoiser import StreamingDenoiser
 from mne_route.nn.bandroute.windows import plan_windows
@@ -115,6 +115,9 @@ def test_an_applied_projector_stays_applied(make_pair):
     for cleaned in (BandRouteDenoiser().apply(dirty).get_data(), fitted.transform(data), live):
         assert cleaned.std() < 0.9 * data.std()
         assert abs(vectors @ cleaned).max() < 1e-3 * data.std()
+    filtered = EpochsToArray(1).fit_transform(dirty)
+    removed = np.asarray(filtered) - np.asarray(BandRouteDenoiser().fit_transform(filtered))
+    assert abs(vectors @ removed).max() < 1e-3 * data.std() < 0.01 * removed.std()
 
 
 def test_a_gap_stays_where_it_is(raw):
