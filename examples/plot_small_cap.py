@@ -2,7 +2,7 @@
 Choose a small cap
 ==================
 
-One TriRouter fit predicts from any subset of its electrodes, so trying many caps is cheap. The data
+One fit predicts from any subset of its electrodes, so trying many caps is cheap. The data
 are simulated: the two classes differ near C3 and C4.
 """
 

@@ -1,5 +1,6 @@
 """Write a fitted model as one ONNX file."""
 
+import gc
 import json
 import logging
 import os
@@ -59,11 +60,13 @@ def export_onnx(model: Any, path: str | os.PathLike[str], *, int8: bool = False)
             f"{layout.n_times / layout.header.sfreq:.4g} s. Fit on shorter trials."
         )
     graph = deepcopy(Graph(steps, layout)).cpu().eval().requires_grad_(False)
-    with _quiet():
+    with _quiet(), _uncollected():
         proto = _trace(graph, layout)
         if int8:
             _quantise(proto, graph)
-        proto = onnxscript.optimizer.optimize(proto)
+        # onnxruntime does the rest of the optimiser's work as it loads, and far faster.
+        onnxscript.optimizer.fold_constants(proto)
+        onnxscript.optimizer.remove_unused_nodes(proto)
     _strip(proto)
     helper.set_model_props(proto, _describe(steps[-1], layout, graph.layout))
     write_whole(path, proto.SerializeToString())
@@ -80,6 +83,18 @@ def _quiet() -> Iterator[None]:
             yield
     finally:
         logger.setLevel(level)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Pause the garbage collector, whose searches would take half of the exporter's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _trace(graph: Graph, layout: Layout) -> ModelProto:
