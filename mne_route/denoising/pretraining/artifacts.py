@@ -211,7 +211,8 @@ def nuisances(is_unfiltered: Tensor, n_channels: int, n_times: int, sfreq: float
     weights = torch.randn(batch, n_channels, 3) + torch.randn(batch, 1, 3)
     weights[..., :2] *= log_uniform(0.3, 60, *one)
     weights[..., 2:] *= log_uniform(0.1, 10, *one)
-    drift = weights * is_raw @ shapes
+    settling = wander(batch, n_channels, 2 + round(n_times / sfreq / 2), n_times)
+    drift = (weights @ shapes + settling * log_uniform(0.05, 3, *one) * (n_channels > 2)) * is_raw
 
     since = times - uniform(0, 1, *one) * times[-1]
     pop = (since / log_uniform(0.003, 0.1, *one)).sigmoid()

@@ -94,10 +94,12 @@ def _brain_and_artifact(sources: Sources, caps: Caps, n_times: int) -> tuple[Ten
     admixed = log_uniform(0.15, 1.2, *one) * (chance(0.3, *one) & ~as_recorded)
     background = torch.where(is_real, real + admixed * made, made)
     level = rms(background)
-    floor = torch.where(is_real & chance(0.65, *one), 0.003, log_uniform(0.01, 0.3, *one))
+    floor = torch.where(is_real & chance(0.6, *one), 0.003, log_uniform(0.01, 0.3, *one))
+    if n_channels in HEADSET_SIZES:
+        floor = torch.where(chance(0.4, *one), log_uniform(0.15, 1, *one), floor)
     hiss = level * floor * log_uniform(0.7, 1.4, *each) * torch.randn_like(background)
     # Disease is looked for with full caps, and mostly slows the background too.
-    rate = torch.where(is_slowed, 3, 0.9 if n_channels > 8 else 0.45)
+    rate = torch.where(is_slowed, 3, 0.9 if n_channels > 8 else 0.35)
     clean = background + hiss + brain.events(caps, rate, n_times) * ~as_recorded
 
     is_dirty = chance(torch.where(is_asleep | is_slowed, 0.35, 0.72), *one)

@@ -14,6 +14,7 @@ from ...nn.bandroute.loss import band_loss
 from ..weights import SIZES
 from .draws import SFREQ
 from .mixtures import draw_batches
+from .muon import Muon
 from .sources import Sources
 
 #: The parts that can be left out.
@@ -59,9 +60,7 @@ def _optimisers(network: nn.Module) -> list[torch.optim.Optimizer]:
         groups[parameter.ndim == 2 and min(parameter.shape) >= 32].append(parameter)
     return [
         torch.optim.AdamW(groups[0], weight_decay=0, betas=(0.9, 0.98), fused=True),
-        torch.optim.Muon(
-            groups[1], weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-        ),
+        Muon(groups[1], weight_decay=0.05, momentum=0.9),
     ]
 
 

@@ -56,7 +56,7 @@ class Frames(nn.Module):
 
     def __init__(self, sfreq: float) -> None:
         super().__init__()
-        self.hop = round(sfreq / FRAMES_PER_SECOND)
+        self.sfreq, self.hop = sfreq, round(sfreq / FRAMES_PER_SECOND)
         size = 3 * self.hop
         n_bins = min(_N_BINS, (size + 1) // 2)
         bins = np.arange(2 * n_bins) // 2

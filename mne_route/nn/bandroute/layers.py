@@ -35,7 +35,8 @@ class FrameConv(nn.Linear):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Convolve along axis 1."""
-        if tokens.is_cuda:  # cuDNN would plan afresh for each of training's many shapes
+        # A convolution's gradient is slow, and cuDNN would plan afresh for each shape.
+        if self.training or tokens.is_cuda:
             step, n_frames = self.dilation, tokens.shape[1]
             padded = pad(tokens, (0, 0) * (tokens.ndim - 2) + (step, step))
             taps = [padded[:, :n_frames], tokens, padded[:, 2 * step :]]

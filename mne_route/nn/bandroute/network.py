@@ -11,6 +11,7 @@ from .eyes import EyeFinder, credibility
 from .fields import N_FIELDS, N_SITE_FEATURES, describe_sites
 from .frames import BAND_OF_GROUP, BAND_OF_SLOW, N_BANDS, N_GROUPS, N_SLOW, N_SLOW_BANDS
 from .layers import POWER_FLOOR, BandLinear, BandPath, ContextBlock, channel_mean, log_power
+from .nuisances import without_nuisances
 from .products import Dense
 from .spatial import SpatialFilter
 
@@ -20,20 +21,8 @@ _SCALE_GROUPS = slice(1, 11)
 _MAX_GROWTH = 0.25
 # The coefficients whose gain is carried on to the frequencies above the last bin.
 _TOP = (..., slice(-16, None))
-# A straight line this many times the size of the rest of its channel is drift, not a glance.
-_DRIFT_RATIO = 2.5
 # An average frame holds about 20 between 2 and 30 Hz.
 _SLIGHT_POWER = 1.0
-
-
-def _without_drift(x: Tensor) -> Tensor:
-    ramp = torch.linspace(-(3**0.5), 3**0.5, x.shape[-1], dtype=x.dtype, device=x.device)
-    slope = x @ (ramp / ramp.square().sum())[:, None]
-    line = slope.square()
-    rest = (x.square().mean(-1, keepdim=True) - line).clamp_min(0)
-    # ONNX's optimiser takes a tiny added constant for zero, so floors are clamps.
-    excess = (line / (_DRIFT_RATIO**2 * rest + 1e-4 * line).clamp_min(1e-30)).square()
-    return torch.addcmul(x, slope * excess / (1 + excess), ramp, value=-1)
 
 
 def _typical(log_scale: Tensor, present: Tensor) -> Tensor:
@@ -183,7 +172,7 @@ class BandRouteNet(Cleaner):
         """Do :meth:`route` on standardised samples."""
         frames, n_times = self.frames, x.shape[-1]
         if self.config["eye_width"]:
-            x = _without_drift(x)
+            x = without_nuisances(x, present[:, 0], frames.sfreq)
         coefs = frames.split(x)
         power = frames.power(coefs)
         variance = power.mean(1, keepdim=True)[..., _SCALE_GROUPS].mean(-1, keepdim=True)
