@@ -1,5 +1,6 @@
-# Each target sets up its own environment in .venv, and needs only Python 3.11 or later.
-PYTHON ?= python3
+# Each target sets up its own environment in .venv. onnxruntime has no build for Python 3.15 yet,
+# so all but demo need the version in .python-version.
+PYTHON ?= $(or $(shell command -v python$(shell cat .python-version)),python3)
 VENV := .venv
 BIN := $(VENV)/bin
 

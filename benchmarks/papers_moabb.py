@@ -6,6 +6,7 @@ Each person's models train on the publisher's training days and are tested on th
 """
 
 import argparse
+import sys
 
 import mne
 import moabb.datasets
@@ -16,6 +17,12 @@ from moabb.datasets.fake import FakeDataset
 from moabb.paradigms import MotorImagery
 
 from mne_route.evaluation import evaluate
+from mne_route.io.montage import read_montage
+
+# MOABB asks for montages by names that MNE 1.14 has dropped.
+for name, module in list(sys.modules.items()):
+    if name.startswith("moabb.") and "make_standard_montage" in vars(module):
+        module.make_standard_montage = read_montage
 
 SWEEP = {"rates": (0, 0.25, 0.5, 0.75, 0.9), "kinds": ("random", "regional")}
 LOSSES = {

@@ -98,7 +98,7 @@ def run_offline():
     prefix = PRIVATE_NETWORK
     try:
         subprocess.run([*prefix, "true"], env=environment, check=True, capture_output=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         if os.environ.get("MNE_ROUTE_TEST_LSL") != "1":
             pytest.skip("No private network namespace; MNE_ROUTE_TEST_LSL=1 runs without.")
         prefix = []

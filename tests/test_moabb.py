@@ -5,6 +5,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 from mne_route import BandRouteDenoiser, DMBEDNClassifier, TriRouterClassifier
+from mne_route.io.montage import read_montage
 
 evaluations = pytest.importorskip("moabb.evaluations")
 fake = pytest.importorskip("moabb.datasets.fake")
@@ -34,6 +35,8 @@ def test_models_run_and_learn(
 ):
     monkeypatch.setenv("MNE_DATA", str(tmp_path))
     monkeypatch.setenv("_MNE_FAKE_HOME_DIR", str(tmp_path))
+    # MOABB asks for this montage by a name that MNE 1.14 has dropped.
+    monkeypatch.setattr(fake, "make_standard_montage", read_montage)
     dataset = Imagery(
         ("left_hand", "right_hand"),
         n_sessions,

@@ -1,5 +1,8 @@
 """Show where on the scalp, in which bands and at what times the linear model finds the classes."""
 
+# Without this, inspect.signature fails on types that are imported only for checking.
+from __future__ import annotations
+
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -45,7 +48,7 @@ class PatternsMixin:
 
     def plot_patterns(
         self, info: mne.Info | None = None, components: Any = None, **options: Any
-    ) -> "Figure":
+    ) -> Figure:
         """Draw ``patterns_`` as scalp maps, as :class:`mne.decoding.CSP` does.
 
         Parameters
@@ -76,7 +79,7 @@ class PatternsMixin:
         evoked = mne.EvokedArray(patterns[:, channels].T, placed, verbose="error")
         return evoked.plot_topomap(rows, **defaults | options)
 
-    def rank_bands_and_times(self, X: Any, y: Any = None) -> "pd.DataFrame":
+    def rank_bands_and_times(self, X: Any, y: Any = None) -> pd.DataFrame:
         """Measure which bands and times carry the classes, for the linear model.
 
         One band or window at a time is swapped for that of a trial of another class.

@@ -116,7 +116,7 @@ class RunningDecoder:
         self._doubts += (doubts - self._doubts) / min(self._n_judged, _JUDGED_TRIALS)
 
     def _warn(self, trials: Trials) -> None:
-        far, few = self._doubts > 0.5
+        far, few = (self._doubts > 0.5).tolist()
         # Re-centring gets some trials to settle, and one odd trial of a stream proves nothing.
         far &= self._n_judged >= _JUDGED_TRIALS // 2 or (not self.recentre and len(trials) > 1)
         if (far or few) and not self._has_warned:

@@ -25,21 +25,21 @@ class Complex:
         """The complex tensor's shape."""
         return self.parts.shape[:-1]
 
-    def __getitem__(self, key: Any) -> "Complex":
+    def __getitem__(self, key: Any) -> Complex:
         return Complex(self.parts[*(key if isinstance(key, tuple) else (key,)), :])
 
-    def __mul__(self, other: "Complex | Tensor | float") -> "Complex":
+    def __mul__(self, other: Complex | Tensor | float) -> Complex:
         if not isinstance(other, Complex):
             return Complex(self.parts * (other[..., None] if isinstance(other, Tensor) else other))
         real, imaginary = other.parts.unbind(-1)
         turned = torch.stack([-imaginary, real], -1)
         return Complex(self.parts[..., :1] * other.parts + self.parts[..., 1:] * turned)
 
-    def flatten(self, start: int, end: int) -> "Complex":
+    def flatten(self, start: int, end: int) -> Complex:
         """Join axes."""
         return Complex(self.parts.flatten(_axis(start), _axis(end)))
 
-    def split(self, sizes: list[int], dim: int) -> list["Complex"]:
+    def split(self, sizes: list[int], dim: int) -> list[Complex]:
         """Cut along an axis."""
         return [Complex(parts) for parts in self.parts.split(sizes, _axis(dim))]
 

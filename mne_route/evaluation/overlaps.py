@@ -113,4 +113,4 @@ def _are_true(trials: Trials, rows: np.ndarray, shifts: np.ndarray) -> bool:
         later = later[:, : earlier.shape[1]]
         scale = np.linalg.norm(earlier, axis=1) * np.linalg.norm(later, axis=1)
         agreement += (np.vecdot(earlier, later)[scale > 0] / scale[scale > 0]).tolist()
-    return bool(agreement) and np.median(agreement) > _SAME_SIGNAL
+    return bool(agreement and np.median(agreement) > _SAME_SIGNAL)

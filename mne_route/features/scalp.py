@@ -33,7 +33,7 @@ class Scalp:
     variance: Tensor
 
     @classmethod
-    def from_header(cls, header: Header) -> "Scalp | None":
+    def from_header(cls, header: Header) -> Scalp | None:
         """Place the channels; None if most have neither a position nor a standard name."""
         offsets = find_positions(header.ch_names, header.positions) - _HEAD_CENTRE
         placed = np.isfinite(offsets[:, 0]) & (np.array(header.ch_types) == "eeg")

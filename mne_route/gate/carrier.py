@@ -30,7 +30,7 @@ class TrialArray(np.ndarray):
     # None in the views that NumPy makes behind our back, which then count as plain arrays.
     trials: Trials | None = None
 
-    def __new__(cls, trials: Trials) -> "TrialArray":
+    def __new__(cls, trials: Trials) -> TrialArray:
         """Wrap trials without copying them."""
         array = trials.data.view(cls)
         array.trials = trials
@@ -113,7 +113,7 @@ class TrialArray(np.ndarray):
     def __repr__(self) -> str:
         return repr(np.asarray(self))
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **kwargs: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         kwargs = {name: _plain(value) for name, value in kwargs.items()}
         return getattr(ufunc, method)(*_plain(inputs), **kwargs)
 

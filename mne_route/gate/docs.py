@@ -2,9 +2,6 @@
 
 import re
 from textwrap import dedent, indent
-from typing import TypeVar
-
-Documented = TypeVar("Documented")
 
 SHARED_DOCS = {
     "input": """
@@ -17,7 +14,7 @@ SHARED_DOCS = {
 }
 
 
-def fill_doc(documented: Documented) -> Documented:
+def fill_doc[Documented](documented: Documented) -> Documented:
     """Replace each docstring line ``%(name)s`` with that entry of ``SHARED_DOCS``."""
     documented.__doc__ = re.sub(
         r"(?m)^( *)%\((\w+)\)s$",

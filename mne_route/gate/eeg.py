@@ -103,7 +103,7 @@ def _find_known(names: list[str]) -> np.ndarray:
     counts = Counter(s for s, is_known in zip(series, known, strict=True) if not is_known)
     del counts[None]
     for stem, count in counts.most_common(1):
-        if count > max(known.sum(), 1):
+        if count > max(int(known.sum()), 1):
             return known | [other == stem for other in series]
     return known
 

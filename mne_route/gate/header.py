@@ -34,7 +34,7 @@ class Header:
     projectors: tuple[tuple[float, ...], ...] = ()
 
     @classmethod
-    def from_info(cls, info: mne.Info) -> "Header":
+    def from_info(cls, info: mne.Info) -> Header:
         """Read an Info."""
         positions = np.nan_to_num([channel["loc"][:3] for channel in info["chs"]])
         applied = [projection for projection in info["projs"] if projection["active"]]
@@ -58,7 +58,7 @@ class Header:
         )
 
     @classmethod
-    def from_rate(cls, n_channels: int, sfreq: float) -> "Header":
+    def from_rate(cls, n_channels: int, sfreq: float) -> Header:
         """Describe nameless EEG channels, numbered as ``mne.create_info`` numbers them."""
         names, nowhere = tuple(map(str, range(n_channels))), ((0.0, 0.0, 0.0),) * n_channels
         return cls(names, ("eeg",) * n_channels, nowhere, float(sfreq), 0.0, sfreq / 2, None)
@@ -72,7 +72,7 @@ class Header:
         locked = {"highpass": self.highpass, "lowpass": self.lowpass}
         return mne.Info(info | locked | {"custom_ref_applied": int(bool(self.rereferenced))})
 
-    def pick(self, indices: Sequence[int] | np.ndarray) -> "Header":
+    def pick(self, indices: Sequence[int] | np.ndarray) -> Header:
         """Keep the given channels."""
         return replace(
             self,
@@ -82,7 +82,7 @@ class Header:
             projectors=tuple(tuple(vector[i] for i in indices) for vector in self.projectors),
         )
 
-    def extend(self, other: "Header") -> "Header":
+    def extend(self, other: Header) -> Header:
         """Append another header's channels."""
         return replace(
             self,
@@ -92,7 +92,7 @@ class Header:
             projectors=tuple(vector + (0.0,) * len(other.ch_names) for vector in self.projectors),
         )
 
-    def narrow(self, highpass: float | None, lowpass: float | None) -> "Header":
+    def narrow(self, highpass: float | None, lowpass: float | None) -> Header:
         """Record a further filter."""
         highpass, lowpass = max(self.highpass, highpass or 0), min(self.lowpass, lowpass or np.inf)
         if (highpass, lowpass) == (self.highpass, self.lowpass):

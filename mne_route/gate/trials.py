@@ -53,7 +53,7 @@ class Trials:
         name_of = {code: name for name, code in self.event_id}
         return np.array([name_of.get(code, str(code)) for code in self.codes.tolist()])
 
-    def select(self, index: Any) -> "Trials":
+    def select(self, index: Any) -> Trials:
         """Keep some of the trials."""
         codes = None if self.codes is None else self.codes[index]
         return replace(self, data=self.data[index], mask=self.mask[index], codes=codes)

@@ -44,7 +44,7 @@ class FileTrials:
         """How many trials were left out."""
         return self.left_out.total()
 
-    def keep(self, kept: np.ndarray, reason: str) -> "FileTrials":
+    def keep(self, kept: np.ndarray, reason: str) -> FileTrials:
         """Leave out the trials at which ``kept`` is False."""
         if kept.all():
             return self

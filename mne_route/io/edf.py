@@ -62,7 +62,7 @@ class Records:
     scale: np.ndarray
 
     @classmethod
-    def of(cls, raw: mne.io.BaseRaw) -> "Records":
+    def of(cls, raw: mne.io.BaseRaw) -> Records:
         """Describe the file that one of MNE's three readers has opened."""
         header = getattr(raw, "source", raw)._raw_extras[0]
         fields = {"low": "digital_min", "high": "digital_max", "step": "cal", "zero": "offsets"}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import mne
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ..gate.names import list_names
 from .triggers import find_triggers
 
-Events: TypeAlias = Mapping[str, Any] | Sequence[str | int] | str
+type Events = Mapping[str, Any] | Sequence[str | int] | str
 _NUMBERED = re.compile(r"(?:Stimulus/|Comment/)?S?\s*(\d+)(?:\.0+)?")
 
 

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import mne
 import numpy as np
 
-Paths: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]]
+type Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 FIF = (".fif", ".fif.gz")
 _FILES = (".edf", ".bdf", ".gdf", ".vhdr", ".set", *FIF, ".cnt")
 _FOLDERS = (".mff", ".ds", ".mefd")

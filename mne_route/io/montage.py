@@ -23,9 +23,9 @@ def read_montage(montage: Any) -> mne.channels.DigMontage:
     try:
         if Path(montage).is_file():
             return mne.channels.read_custom_montage(montage)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", FutureWarning)
-            return mne.channels.make_standard_montage(known.get(str(montage).lower(), montage))
+        # Most people know MNE's colin27 caps by their former names.
+        name = str(montage).lower().replace("standard_", "colin27_")
+        return mne.channels.make_standard_montage(known.get(name, montage))
     except Exception as error:  # The readers fail on damaged files in many ways.
         raise ValueError(f"Cannot read the montage {montage}: {error}") from error
 

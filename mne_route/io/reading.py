@@ -11,7 +11,7 @@ from io import BytesIO, StringIO
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias
+from typing import Any
 
 import mne
 import numpy as np
@@ -21,7 +21,7 @@ from .bids import add_sidecars
 from .finding import FIF, holds_only_annotations
 from .montage import place_channels
 
-Recording: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs
+type Recording = mne.io.BaseRaw | mne.BaseEpochs
 # What MNE says of things that are put right here, or that do not matter.
 _HARMLESS = (
     r"(?s).*(does not conform to MNE|Channels contain different|mixed sampling frequencies"

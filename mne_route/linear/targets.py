@@ -30,7 +30,7 @@ class Targets:
     log_prior: Tensor
 
     @classmethod
-    def from_labels(cls, labels: np.ndarray, weights: np.ndarray) -> "Targets":
+    def from_labels(cls, labels: np.ndarray, weights: np.ndarray) -> Targets:
         """Take labels numbered from 0, and positive weights, each of shape (n_epochs,)."""
         weights = weights / weights.mean()
         totals = np.bincount(labels, weights)

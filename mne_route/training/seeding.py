@@ -3,12 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from sklearn.utils import check_random_state
-
-Built = TypeVar("Built")
 
 # torch's layers draw from one global generator, which joblib's threads would otherwise share.
 _GLOBAL_GENERATOR = RLock()
@@ -41,7 +39,7 @@ def seeded(generator: torch.Generator, device: torch.device | None = None) -> It
         yield
 
 
-def initialise(build: Callable[[], Built], generator: torch.Generator) -> Built:
+def initialise[Built](build: Callable[[], Built], generator: torch.Generator) -> Built:
     """Call ``build``, with the initial weights of its layers decided by ``generator``."""
     with seeded(generator):
         return build()

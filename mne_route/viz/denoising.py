@@ -1,7 +1,7 @@
 """Show what the denoiser removed, and when."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import mne
 import numpy as np
@@ -13,7 +13,7 @@ from ..gate import pick_eeg
 from ..spectra import power_spectrum
 from .figures import COLOURS, as_text, finish, get_axes
 
-Recording: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs
+type Recording = mne.io.BaseRaw | mne.BaseEpochs
 _BEFORE, _AFTER = COLOURS[4], COLOURS[0]
 _MOST_TRACES = 8
 
@@ -162,7 +162,7 @@ def plot_gates(
 
 
 def _shared_channels(before: Recording, after: Recording, picks: Any) -> list[str]:
-    if not (isinstance(before, Recording) and isinstance(after, Recording)):
+    if not all(isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs) for inst in (before, after)):
         raise TypeError(
             "Pass Raw or Epochs. BandRouteDenoiser().apply(inst) gives the cleaned copy."
         )

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from mne_route.io import find_files, read_recording, read_trials, write_recording
+from mne_route.io.montage import read_montage
 from mne_route.io.triggers import find_triggers
 
 EVENTS = ["L", "R"]
@@ -214,3 +215,8 @@ def test_biosemis_sockets_take_the_caps_names(cap, banks):
     assert read_recording("a_raw.fif", montage=cap).ch_names == [*names, "EXG1"]
     with pytest.raises(ValueError, match="BioSemi sockets"):
         read_recording("a_raw.fif", montage="easycap-M1")
+
+
+@pytest.mark.parametrize("name", ["standard_1020", "Standard_1005", "standard_alphabetic"])
+def test_a_cap_is_found_by_the_name_that_mne_has_dropped(name):
+    assert read_montage(name) == read_montage(name.lower().replace("standard", "colin27"))

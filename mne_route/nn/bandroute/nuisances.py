@@ -56,7 +56,7 @@ def without_nuisances(x: Tensor, present: Tensor, sfreq: float) -> Tensor:
     drifts = _dominance(line, rest, _DRIFT_RATIO)
     # A bend is as likely a held gaze, unless the whole cap drifts.
     share = (drifts * present).sum(1, keepdim=True) / present.sum(1, keepdim=True).clamp_min(1)
-    wanders = (4 * share - 1).clamp(0, 1).expand_as(drifts)
-    hums = _dominance(hum, rest - bends, _HUM_RATIO)
+    is_raw, rest = (4 * share - 1).clamp(0, 1), rest - bends
+    wanders, hums = is_raw * _dominance(bends, rest, 1.0), _dominance(hum, rest, _HUM_RATIO)
     hidden = torch.cat([drifts.maximum(wanders), wanders, hums], -1)
     return x - (weights * (hidden @ kinds.T)) @ shapes.T
