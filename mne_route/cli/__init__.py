@@ -16,17 +16,10 @@ __all__ = ["main"]
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
-    if argv is not None:
-        return _run(argv)
-    # As a program. Searching the libraries' objects for garbage, while they load and again at
-    # the exit, would take a fifth of a short command's time.
-    gc.set_threshold(50_000)
-    status = _run(sys.argv[1:])
-    gc.freeze()
-    return status
-
-
-def _run(argv: Sequence[str]) -> int:
+    if argv is None:
+        # As a program. Searching the libraries' objects for garbage as they load is slow.
+        gc.set_threshold(50_000)
+        argv = sys.argv[1:]
     argv = [str(word) for word in argv]
     args = make_parser().parse_args(argv)
     args.argv = argv
