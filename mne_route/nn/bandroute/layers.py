@@ -10,14 +10,14 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d, linear, pad, silu
 
 from .frames import N_BANDS
-from .products import Dense, project
+from .products import LARGE, Dense, project
 
 POWER_FLOOR = 1e-5
 
 
 def log_power(power: Tensor) -> Tensor:
     """Bring powers, in units of a channel's scale, into a range that suits a layer."""
-    return (power + POWER_FLOOR).log() / 3 + 1
+    return (power + POWER_FLOOR).log().div_(3).add_(1)
 
 
 def channel_mean(tokens: Tensor, present: Tensor) -> Tensor:
@@ -35,8 +35,9 @@ class FrameConv(nn.Linear):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Convolve along axis 1."""
-        # A convolution's gradient is slow, and cuDNN would plan afresh for each shape.
-        if self.training or tokens.is_cuda:
+        # A convolution is slow to set up and to differentiate, and cuDNN plans for each shape.
+        is_small = not torch.compiler.is_exporting() and tokens.numel() < LARGE
+        if self.training or tokens.is_cuda or is_small:
             step, n_frames = self.dilation, tokens.shape[1]
             padded = pad(tokens, (0, 0) * (tokens.ndim - 2) + (step, step))
             taps = [padded[:, :n_frames], tokens, padded[:, 2 * step :]]
@@ -82,7 +83,8 @@ class ContextBlock(nn.Module):
         gate, value = self.cap_in(cap).chunk(2, -1)
         cap = self.cap_out(silu(gate) * value)
         channel = self.channel(tokens.mean(1, keepdim=True))
-        return self.out(silu(self.local(tokens) + cap + channel)) + tokens + cap
+        mixed = self.local(tokens).add_(cap).add_(channel)
+        return self.out(silu(mixed, inplace=True)).add_(tokens).add_(cap)
 
 
 class BandPath(nn.Module):
@@ -90,7 +92,9 @@ class BandPath(nn.Module):
 
     def __init__(self, width: int, router: bool, attention: bool) -> None:
         super().__init__()
-        self.propose = nn.Sequential(FrameConv(width, width, 1), nn.SiLU(), Dense(width, width))
+        self.propose = nn.Sequential(
+            FrameConv(width, width, 1), nn.SiLU(inplace=True), Dense(width, width)
+        )
         self.router = Dense(width, width) if router else None
         self.query_key = nn.Linear(width, 2 * width) if attention else None
         self.value = Dense(width, width) if attention else None
@@ -100,7 +104,7 @@ class BandPath(nn.Module):
         bands = tokens.unflatten(-1, (N_BANDS, -1))
         routed = self.propose(bands)
         if self.router is not None:
-            routed = torch.lerp(bands, routed, self.router(bands).sigmoid())
+            routed = torch.lerp(bands, routed, self.router(bands).sigmoid_())
         if self.query_key is not None and self.value is not None:
             # One attention map a moment serves all channels, at a small part of the cost.
             cap = channel_mean(routed.flatten(3), present)[:, :, 0].unflatten(-1, (N_BANDS, -1))

@@ -12,7 +12,7 @@ from .fields import N_FIELDS, N_SITE_FEATURES, describe_sites
 from .frames import BAND_OF_GROUP, BAND_OF_SLOW, N_BANDS, N_GROUPS, N_SLOW, N_SLOW_BANDS
 from .layers import POWER_FLOOR, BandLinear, BandPath, ContextBlock, channel_mean, log_power
 from .nuisances import without_nuisances
-from .products import Dense
+from .products import Dense, project
 from .spatial import SpatialFilter
 
 # Each channel's scale is its amplitude in these groups of bins, 2-30 Hz: clear of drift and mains.
@@ -32,16 +32,16 @@ def _typical(log_scale: Tensor, present: Tensor) -> Tensor:
     return channel_mean(log_scale, present * company**4)
 
 
-def _worthwhile(taken: Tensor) -> Tensor:
+def _worthwhile(power: Tensor) -> Tensor:
     """Give 0 for a piece whose largest correction is slight, so that it comes back exactly."""
-    peak = (taken * taken).sum(-1, keepdim=True).amax((1, 2), keepdim=True)
+    peak = power.sum(-1, keepdim=True).amax((1, 2), keepdim=True)
     return (peak / _SLIGHT_POWER - 1).clamp(0, 1)
 
 
 def _waveform(coefs: Tensor) -> Tensor:
     """Take the slow coefficients, softly limited so that drift cannot swamp the network."""
     slow = coefs[..., :N_SLOW].contiguous()
-    return slow * (4 + slow * slow / 36).rsqrt()
+    return slow * (slow * slow).div_(36).add_(4).rsqrt_()
 
 
 def _add_slow(coefs: Tensor, slow: Tensor) -> Tensor:
@@ -178,10 +178,9 @@ class BandRouteNet(Cleaner):
         variance = power.mean(1, keepdim=True)[..., _SCALE_GROUPS].mean(-1, keepdim=True)
         variance = variance.clamp_min(1e-16)
         scale = variance.sqrt()
-        scaled = coefs / scale
-        artifact, gates = self._estimate(scaled, power / variance, scale.log(), present, places)
-        if not self.training:
-            gates = gates * self._restraint(scaled, artifact, gates)
+        artifact, gates = self._estimate(
+            coefs / scale, power / variance, scale.log(), present, places
+        )
         gates = gates * (present * self.routed)
         artifact = artifact * (gates * scale @ frames.band_to_coefs)
         if frames.is_complete:
@@ -245,7 +244,7 @@ class BandRouteNet(Cleaner):
             context = self.review(later + self.embed_filtered(filtered), present)
             gain, shift = self.film(context).chunk(2, -1)
             # This is 1 + tanh(gain), at a third of the cost.
-            tokens = torch.addcmul(shift, tokens, (2 * gain).sigmoid(), value=2)
+            tokens = torch.addcmul(shift, tokens, (2 * gain).sigmoid_(), value=2)
         decoded = self.decode(self.band_path(tokens, present))
         plain, own, once_weight, twice_weight, refitted_weight, redrawn, logits = decoded.split(
             self.decoded_sizes, -1
@@ -258,25 +257,33 @@ class BandRouteNet(Cleaner):
         logits = 3 * logits
         is_routed = config["router"] and not self.held_open
         gates = _firm_gate(logits) if is_routed else torch.ones_like(logits)
-        is_guarded = config["safeguard"] and config["eye_width"] and config["conditioner"]
-        if is_guarded and not self.training:
-            taken = artifact * (gates * present @ frames.band_to_coefs)
-            credible = credibility(slow * size, taken[..., :N_SLOW] * size, places, weight)
-            ocular_gates, muscular_gates = gates.tensor_split([N_SLOW_BANDS], -1)
-            ocular_gates = ocular_gates * credible * _worthwhile(taken[..., :N_SLOW] * credible)
-            gates = torch.cat([ocular_gates, muscular_gates * _worthwhile(taken[..., N_SLOW:])], -1)
-        return artifact, gates
+        if self.training:
+            return artifact, gates
+        power = project(artifact * artifact, frames.band_to_coefs)
+        if config["safeguard"] and config["eye_width"] and config["conditioner"]:
+            gates = gates * present
+            taken = artifact[..., :N_SLOW] * (gates @ frames.band_to_coefs[:, :N_SLOW])
+            credible = credibility(slow * size, taken * size, places, weight)
+            kinds = zip(*(x.tensor_split([N_SLOW_BANDS], -1) for x in (gates, power)), strict=True)
+            gates = torch.cat(
+                [
+                    kind * factor * _worthwhile(loudness * (kind * factor).square())
+                    for (kind, loudness), factor in zip(kinds, (credible, 1.0), strict=True)
+                ],
+                -1,
+            )
+        return artifact, gates * self._restraint(coefs, artifact, power, gates)
 
-    def _restraint(self, coefs: Tensor, artifact: Tensor, gates: Tensor) -> Tensor:
+    def _restraint(self, coefs: Tensor, artifact: Tensor, power: Tensor, gates: Tensor) -> Tensor:
         """Give the factor on each channel's and band's gates that keeps its power from growing.
 
         On input unlike any in training, such as a huge step, the network may add more than it
         takes. Training does without this, so that such errors are seen and charged.
         """
-        by_band = self.frames.band_to_coefs.T
-        held = (coefs * coefs).sum(1, keepdim=True) @ by_band
-        taken = ((artifact * coefs) @ by_band * gates).sum(1, keepdim=True)
-        size = ((artifact * artifact) @ by_band * gates * gates).sum(1, keepdim=True)
+        by_band = self.frames.band_to_coefs
+        held = (coefs * coefs).sum(1, keepdim=True) @ by_band.T
+        taken = (project(artifact * coefs, by_band) * gates).sum(1, keepdim=True)
+        size = (power * gates * gates).sum(1, keepdim=True)
         return ((2 * taken + _MAX_GROWTH * held) / size.clamp_min(1e-12)).clamp(0, 1)
 
     @staticmethod

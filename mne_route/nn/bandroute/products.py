@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d, linear
 
 # For fewer values than this, calling oneDNN costs more than it saves.
-_LARGE = 50_000
+LARGE = 50_000
 
 
 def project(tokens: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -14,7 +14,7 @@ def project(tokens: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tenso
     torch gives products to MKL and dilated convolutions to oneDNN, which is twice as fast on AMD
     processors. With a kernel of one, dilation changes nothing else.
     """
-    if torch.compiler.is_exporting() or torch.is_grad_enabled() or tokens.numel() < _LARGE:
+    if torch.compiler.is_exporting() or torch.is_grad_enabled() or tokens.numel() < LARGE:
         return linear(tokens, weight, bias)
     image = tokens.flatten(2, -2).permute(0, 3, 1, 2)
     image = conv2d(image, weight[..., None, None], bias, dilation=2)
