@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.fft import next_fast_len
 from scipy.signal.windows import tukey
 from torch import Tensor, nn
 
 CHUNK_SAMPLES = 2**19
 _RAMP_SECONDS, _TRANSIENT_RAMP_SECONDS = 0.125, 0.02
+_MAX_MATRIX = 2**23
 
 
 class BandSpectrum(nn.Module):
@@ -37,6 +39,7 @@ class BandSpectrum(nn.Module):
     gain: Tensor
     taper: Tensor
     trends: Tensor
+    matrix: Tensor | None
 
     def __init__(
         self, n_times: int, sfreq: float, band: Sequence[float], transient: bool = False
@@ -55,9 +58,23 @@ class BandSpectrum(nn.Module):
         self.register_buffer("freqs", freqs, persistent=False)
         self.register_buffer("taper", taper, persistent=False)
         self.register_buffer("trends", trends / trends.norm(dim=1, keepdim=True), persistent=False)
+        # MNE's trials hold both ends, so their length often has a large prime factor. An FFT is
+        # then slower than a product with the band's own waves.
+        is_awkward = next_fast_len(n_times) > n_times and 2 * n_times * len(freqs) <= _MAX_MATRIX
+        self.register_buffer("matrix", self._make_matrix() if is_awkward else None, False)
+
+    def _make_matrix(self) -> Tensor:
+        """Give the map from samples to each coefficient's real and imaginary part."""
+        steps, trends = np.arange(self.n_times), self.trends.double().numpy()
+        circle = np.exp(-2j * np.pi * steps / self.n_times)
+        waves = circle[np.outer(steps, steps[self.bins][: len(self.freqs)]) % self.n_times]
+        waves = waves.view(float) * self.taper.numpy()[:, None]
+        return torch.tensor(waves - trends.T @ (trends @ waves), dtype=torch.float32)
 
     def forward(self, x: Tensor) -> Tensor:
         """Map ``(batch, n_channels, n_times)`` to complex ``(batch, n_channels, n_freqs)``."""
+        if self.matrix is not None:
+            return torch.view_as_complex((x @ self.matrix).unflatten(-1, (-1, 2))) * self.gain
         trends = self.trends
         level = (x - nn.functional.linear(x, trends) @ trends) * self.taper
         return torch.fft.rfft(level)[..., self.bins] * self.gain

@@ -9,7 +9,7 @@ follows their unit and spectrum, and needs no random state.
 from itertools import pairwise
 
 import numpy as np
-from scipy.fft import dct, idct
+from scipy.fft import dct, idct, prev_fast_len
 
 from ..gate import Trials
 from ..gate.levels import is_full_rank
@@ -28,13 +28,14 @@ def _band_slices(n_times: int, sfreq: float) -> list[slice]:
 
 def fit_band_covariances(trials: Trials) -> np.ndarray:
     """Estimate the channels' covariance in each band, shape (n_bands, n_channels, n_channels)."""
-    n_epochs, n_channels, n_times = trials.data.shape
+    n_epochs, n_channels = trials.mask.shape
+    n_times = prev_fast_len(trials.data.shape[-1], real=True)
     spread = np.arange(0, n_epochs, max(1, n_epochs * n_times // _ENOUGH_SAMPLES))
     chosen = np.union1d(spread, trials.mask.argmax(0))
     bands = _band_slices(n_times, trials.header.sfreq)
     sums = np.zeros((len(bands), n_channels, n_channels))
     for index in chosen:
-        coefficients = dct(trials.data[index].astype(float), norm="ortho")
+        coefficients = dct(trials.data[index, :, :n_times].astype(float), norm="ortho")
         for total, band in zip(sums, bands, strict=True):
             part = coefficients[:, band]
             # Equal weight for each trial, so that one artifact cannot dominate.
