@@ -26,6 +26,7 @@ doc-real: doc
 # DATA is a folder of recordings; doc/benchmarks.md describes it.
 benchmark: $(VENV)/installed-benchmark
 	$(BIN)/python benchmarks/decode.py "$(DATA)"
+	$(BIN)/python benchmarks/linear_ablations.py "$(DATA)"
 	$(BIN)/python benchmarks/transfer.py "$(DATA)"
 	$(BIN)/python benchmarks/sizes.py
 
