@@ -23,8 +23,8 @@ if __name__ == "__main__":
         "sleep/*.edf with N2 and N3 annotated",
     )
     add("output", type=Path, help="the .safetensors file to write, and to rewrite as it trains")
-    add("--steps", type=int, default=16_000, help="batches to train on")
-    add("--batch", type=float, default=8000, help="channel-seconds in a batch")
+    add("--steps", type=int, default=32_000, help="batches to train on")
+    add("--batch", type=float, default=800, help="channel-seconds in a batch")
     add("--minutes", type=float, default=float("inf"), help="end by then, with fewer steps")
     add("--seed", type=int, default=0)
     add("--device", default="auto", help="a torch device name")

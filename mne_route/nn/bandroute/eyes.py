@@ -2,10 +2,10 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad, silu
+from torch.nn.functional import silu
 
 from .fields import N_FIELDS, N_OCULAR
-from .frames import FRAMES_PER_SECOND, N_GROUPS, N_SLOW
+from .frames import N_GROUPS, N_SLOW
 from .layers import FrameConv, channel_mean, log_power
 from .products import Dense
 from .spatial import by_channel, by_frame, loaded_inverse
@@ -16,11 +16,6 @@ _N_SOURCES = N_OCULAR + N_FIELDS
 _INDEPENDENT_CHANNELS = 20
 # A blink makes a channel ten times its neighbours' size; far beyond that lies a fault.
 _LARGEST_SIZE = 20
-_FEWEST_FAR = 12
-_REACH = FRAMES_PER_SECOND // 2
-# Real blinks seldom misfit by more than this, and at twice as much nothing is believed.
-# Differences between neighbours magnify every error of the modelled fields.
-_MISFIT, _BIPOLAR_MISFIT = 0.1, 0.22
 
 
 def _bin_power(coefs: Tensor) -> Tensor:
@@ -126,47 +121,3 @@ class EyeFinder(nn.Module):
         # No channel records much more of the eyes than it records in all.
         drawn, held = (part.square().mean((1, 3), keepdim=True) for part in (ocular, slow))
         return ocular * (1 + drawn / (2 * held + 1e-6)).rsqrt(), summary, weight
-
-
-def credibility(slow: Tensor, taken: Tensor, places: Tensor, weight: Tensor) -> Tensor:
-    """Judge by a fixed rule whether the eyes can have made what the network would take.
-
-    A brain wave that passes for the eyes at the forehead goes on where their fields do not. The
-    misfit is the power of such activity, in step with the artifact, over the artifact's own.
-
-    Parameters
-    ----------
-    slow, taken : Tensor, shape (batch, n_frames, n_channels, N_SLOW)
-        The input and the estimated artifact, with all channels in one unit.
-    places : Tensor, shape (batch, n_channels, N_SITE_FEATURES)
-    weight : Tensor, shape (batch, n_channels, 1)
-
-    Returns
-    -------
-    credibility : Tensor, shape (batch, n_frames, 1, 1)
-        From 0 to 1, for the second around each frame. Channels with no place have no say.
-    """
-    n_frames = slow.shape[1]
-    root = (weight * (places.abs().sum(-1, keepdim=True) > 0)).sqrt()
-    eyes = places[..., :N_OCULAR] * root
-    slow, taken = by_channel(slow) * root, by_channel(taken) * root
-    unexplained = slow - eyes @ (
-        loaded_inverse(eyes.mT @ eyes, eyes.new_zeros(())) @ eyes.mT @ slow
-    )
-    courses = by_frame(eyes.mT @ taken, n_frames).mT
-    powers = []
-    for part in (unexplained, taken):
-        maps = pad((by_frame(part, n_frames) @ courses).flatten(2), (0, 0, _REACH, _REACH))
-        nearby = torch.stack([maps[:, at : at + n_frames] for at in range(2 * _REACH + 1)]).sum(0)
-        powers.append(nearby.square().sum(-1))
-    ends = places[..., N_FIELDS : N_FIELDS + 6].unflatten(-1, (2, 3))
-    own, reference = ends.unbind(2)
-    is_bipolar = (own * reference).sum(-1, keepdim=True) > 0.5
-    bipolar_share = (weight * is_bipolar).sum(1) / weight.sum(1).clamp_min(1e-6)
-    tolerated = _MISFIT + (_BIPOLAR_MISFIT - _MISFIT) * bipolar_share
-    fits = (2 - powers[0] / (tolerated * powers[1]).clamp_min(1e-12)).clamp(0, 1)
-    # A few electrodes, none near the eyes, cannot tell a blink from a K-complex.
-    is_near = ((ends[..., 1] > 0.5) & (ends[..., 2] < 0.3)).any(-1, keepdim=True)
-    n_placed, n_near = (root > 0).sum(1), ((root > 0) & is_near).sum(1)
-    is_blind = (n_near == 0) & (n_placed < _FEWEST_FAR) & (2 * n_placed > (weight > 0).sum(1))
-    return torch.where(is_blind, 0.0, fits)[..., None, None]

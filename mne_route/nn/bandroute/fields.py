@@ -11,6 +11,8 @@ EYE, EYE_REACH, EYE_DECAY = (0.3, 0.55, -0.48), 0.35, 3.2
 _TEMPLE, _TEMPLE_REACH = (0.72, 0.62, -0.3), 0.45
 #: The first fields are the eyes' four and the reference's; the others are the brain's.
 N_OCULAR, N_FIELDS = 5, 13
+#: The two that a sideways glance drives.
+SIDEWAYS = slice(0, 4, 3)
 N_SITE_FEATURES = N_FIELDS + 8
 
 

@@ -1,5 +1,6 @@
 """The network, from samples in any unit to cleaned samples."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,22 +8,22 @@ import torch
 from torch import Tensor, nn
 
 from .cleaner import ARTIFACTS, Cleaner
-from .eyes import EyeFinder, credibility
+from .eyes import EyeFinder
 from .fields import N_FIELDS, N_SITE_FEATURES, describe_sites
 from .frames import BAND_OF_GROUP, BAND_OF_SLOW, N_BANDS, N_GROUPS, N_SLOW, N_SLOW_BANDS
 from .layers import POWER_FLOOR, BandLinear, BandPath, ContextBlock, channel_mean, log_power
 from .nuisances import without_nuisances
 from .products import Dense, project
+from .safeguard import credibility, worthwhile
 from .spatial import SpatialFilter
 
 # Each channel's scale is its amplitude in these groups of bins, 2-30 Hz: clear of drift and mains.
 _SCALE_GROUPS = slice(1, 11)
 # An artifact can cancel some brain signal by chance, so a band's power may grow by this share.
 _MAX_GROWTH = 0.25
+_FAULTY_LOG_SIZE = math.log(50)
 # The coefficients whose gain is carried on to the frequencies above the last bin.
 _TOP = (..., slice(-16, None))
-# An average frame holds about 20 between 2 and 30 Hz.
-_SLIGHT_POWER = 1.0
 
 
 def _typical(log_scale: Tensor, present: Tensor) -> Tensor:
@@ -30,12 +31,6 @@ def _typical(log_scale: Tensor, present: Tensor) -> Tensor:
     gaps = log_scale - log_scale.transpose(2, 3)
     company = ((-gaps.square() / 2).exp() * present.transpose(2, 3)).sum(-1, keepdim=True)
     return channel_mean(log_scale, present * company**4)
-
-
-def _worthwhile(power: Tensor) -> Tensor:
-    """Give 0 for a piece whose largest correction is slight, so that it comes back exactly."""
-    peak = power.sum(-1, keepdim=True).amax((1, 2), keepdim=True)
-    return (peak / _SLIGHT_POWER - 1).clamp(0, 1)
 
 
 def _waveform(coefs: Tensor) -> Tensor:
@@ -191,7 +186,7 @@ class BandRouteNet(Cleaner):
             top_gain = (shared / held).clamp(0, 1)
             removed = frames.join(torch.addcmul(artifact, top_gain, coefs, value=-1), n_times)
             removed = torch.addcmul(removed, x, frames.envelope(top_gain, n_times))
-        return removed, gates.permute(0, 2, 3, 1)
+        return removed, gates.clamp_max(1).permute(0, 2, 3, 1)
 
     def _estimate(
         self, coefs: Tensor, power: Tensor, log_scale: Tensor, present: Tensor, places: Tensor
@@ -205,6 +200,10 @@ class BandRouteNet(Cleaner):
         log_size = log_scale - (_typical if config["eye_width"] else channel_mean)(
             log_scale, present
         )
+        if config["eye_width"] and not self.training:
+            # Such a channel has the wrong gain, so neither its size nor its place says anything.
+            is_sound = log_size.abs() < _FAULTY_LOG_SIZE
+            log_size, places = log_size * is_sound, places * is_sound[:, 0]
         context = self.embed(torch.cat([seen, self._describe(log_size, present, seen)], -1))
         ocular: Tensor | float = 0.0
         if not config["conditioner"]:
@@ -267,7 +266,7 @@ class BandRouteNet(Cleaner):
             kinds = zip(*(x.tensor_split([N_SLOW_BANDS], -1) for x in (gates, power)), strict=True)
             gates = torch.cat(
                 [
-                    kind * factor * _worthwhile(loudness * (kind * factor).square())
+                    kind * factor * worthwhile(loudness * (kind * factor).square())
                     for (kind, loudness), factor in zip(kinds, (credible, 1.0), strict=True)
                 ],
                 -1,
@@ -291,5 +290,5 @@ class BandRouteNet(Cleaner):
         """Give each channel's size among the others, and how many channels and frames there are."""
         size = log_size.clamp(-3, 3)
         n_channels = present.sum(2, keepdim=True).clamp(1, 64).log().expand_as(size) / 2 - 1
-        n_frames = torch.full_like(size, float(np.log(like.shape[1] / 20)))
+        n_frames = torch.full_like(size, math.log(like.shape[1] / 20))
         return torch.cat([2 * size, n_channels, n_frames], -1).expand(-1, like.shape[1], -1, -1)
