@@ -9,7 +9,7 @@ import pytest
 from mne_route import BandRouteDenoiser
 from mne_route.denoising.pretraining.caps import TEN_TWENTY
 from mne_route.gate.positions import find_positions
-from mne_route.nn.bandroute import network
+from mne_route.nn.bandroute import network, safeguard
 
 CAP = list(TEN_TWENTY)
 CHAINS = ("Fp1 F7 T7 P7 O1", "Fp2 F8 T8 P8 O2", "Fp1 F3 C3 P3", "Fp2 F4 C4 P4", "Fz Cz Pz")
@@ -53,6 +53,9 @@ SPIKE_AND_WAVE = sum(0.6 * bump(t + 0.13, 0.06) - bump(t, 0.015) for t in np.ara
 BRAIN = {
     "K-complex": 150e-6 * patch("Fz", 0.14) * (0.6 * bump(4.45, 0.25) - bump(4, 0.15)),
     "positive slow wave": 150e-6 * patch("FCz", 0.14) * bump(4, 0.12),
+    "wide wave at the forehead": 150e-6 * patch("AFz", 0.14) * bump(4, 0.12),
+    "left frontal wave": 150e-6 * patch("F3", 0.14) * bump(4, 0.12),
+    "left temporal wave": 150e-6 * patch("FT7", 0.11) * bump(4, 0.12),
     "frontal rhythmic delta": 100e-6 * patch("AFz", 0.14) * np.sin(12 * TIMES) * bump(4, 2),
     "temporal rhythmic delta": 80e-6 * patch("FT7", 0.08) * np.sin(10 * TIMES) * bump(4, 3),
     "spike-and-wave": 300e-6 * patch("Fz", 0.13) * SPIKE_AND_WAVE,
@@ -82,6 +85,41 @@ def test_a_sideways_glance_goes(calm):
     glance = 120e-6 * (patch("AFF9", 0.07) - patch("AFF10", 0.07)) * (abs(TIMES - 4) < 0.4)
     assert kept(glance, calm) < 0.4
     assert kept(glance, calm, pretrained="bandroute-v1") > 0.6
+
+
+def test_a_small_glance_needs_the_rules_leeway(calm, monkeypatch):
+    glance = 40e-6 * (patch("F9", 0.09) - patch("F10", 0.09)) * (abs(TIMES - 4) < 0.4)
+    allowed = kept(glance, calm)
+    monkeypatch.setattr(safeguard, "_GLANCE_LEEWAY", 0)
+    assert allowed < 0.6 and kept(glance, calm) > 0.9
+
+
+def test_bipolar_blinks_are_topped_up(calm, blinks, monkeypatch):
+    chains = BIPOLAR @ blinks, BIPOLAR @ calm, LINKS
+    topped_up = kept(*chains)
+    monkeypatch.setattr(safeguard, "_MOST_GROWTH", 0)
+    assert 0 < topped_up < kept(*chains) - 0.1
+
+
+def test_the_router_keeps_calm_data_as_they_are(calm, monkeypatch):
+    unnamed = [f"ch{number}" for number in range(len(CAP))]
+    routed = np.std(clean(calm, unnamed) - calm)
+    monkeypatch.setattr(network.BandRouteNet, "held_open", True)
+    assert routed < 0.03 * calm.std() < np.std(clean(calm, unnamed) - calm)
+
+
+def test_blinks_go_from_an_unnamed_headset_with_hum_and_drift(calm, blinks, gain, monkeypatch):
+    rows = [CAP.index(site) for site in ("Fp1", "Fp2", "C3", "C4", "P7", "P8", "O1", "O2")]
+    names, dirty = [f"ch{number}" for number in range(8)], (calm + blinks)[rows]
+    slopes, bends = np.random.default_rng(0).normal(0, 1e-4, (2, 8, 1))
+    raw = 400e-6 * np.sin(100 * np.pi * TIMES) + 2 * slopes * TIMES + bends * np.cos(TIMES)
+
+    def measure():
+        return gain(clean(dirty + raw, names) - raw, dirty, calm[rows])
+
+    hidden = measure()
+    monkeypatch.setattr(network, "without_nuisances", lambda x, present, sfreq: x)
+    assert hidden > 6 and measure() < 3
 
 
 def test_the_same_wave_goes_at_the_forehead_and_stays_at_the_back(calm, blinks):
@@ -117,3 +155,14 @@ def test_a_fault_costs_the_other_channels_little(calm, blinks, gain, fault):
     truth = dirty[:-1], calm[:-1]
     left = dirty - (faulty - clean(faulty))
     assert gain(left[:-1], *truth) > gain(clean(dirty)[:-1], *truth) - 3
+
+
+def test_electrodes_below_the_rim_do_not_shield_a_blink(make_pair, gain, monkeypatch):
+    dirty, calm = make_pair(muscle=0, ch_names=32)
+
+    def measure():
+        return gain(BandRouteDenoiser().apply(dirty).get_data(), dirty.get_data(), calm.get_data())
+
+    whole = measure()
+    monkeypatch.setattr(safeguard, "_LOW_SAY", 1.0)
+    assert whole > 10 > measure() + 5

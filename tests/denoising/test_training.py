@@ -14,6 +14,7 @@ from skorch.callbacks import EarlyStopping
 import mne_route
 from mne_route import BandRouteDenoiser
 from mne_route.denoising.pretraining.caps import DENSE
+from mne_route.denoising.pretraining.muon import Muon
 from mne_route.denoising.pretraining.recipe import ABLATIONS, pretrain
 from mne_route.denoising.pretraining.sources import TRAINING, load_sources
 from mne_route.denoising.weights import DEFAULT, SHIPPED, read_weights, write_weights
@@ -153,6 +154,23 @@ def test_torchs_default_type_does_not_matter(pair):
         np.testing.assert_allclose(run(), expected, atol=1e-3 * expected.std())
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize("shape", [(40, 90), (90, 40)])
+def test_muon_steps_as_torchs_does(shape):
+    start, *gradients = torch.randn(4, *shape, generator=torch.Generator().manual_seed(0))
+    ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
+    settings = {"weight_decay": 0.05, "momentum": 0.9}
+    optimisers = (
+        Muon([ours], **settings),
+        torch.optim.Muon([theirs], adjust_lr_fn="match_rms_adamw", **settings),
+    )
+    for gradient in gradients:
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = 0.01
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()
 
 
 @pytest.fixture(scope="module")

@@ -15,12 +15,12 @@ _REACH = FRAMES_PER_SECOND // 2
 _MISFIT, _BIPOLAR_MISFIT = 0.1, 0.14
 # A glance is small beside the background, so it misfits by chance; but the brain seldom makes a
 # field that is opposite at the two temples. From this share on, more is tolerated.
-_GLANCE_SHARE, _GLANCE_LEEWAY = 0.4, 6
+_GLANCE_SHARE, _GLANCE_LEEWAY = 0.4, 10
 # Against a far reference, a wave of the brain shows by reaching the back of the head, which the
 # network trusts little. So there only a channel below this share of the best trust counts for less.
 _SOUND_TRUST = 0.1
-# A wide wave lifts all channels, so their common part vouches for the eyes only by this share.
-_COMMON_SHARE = 0.5
+# Below the rim of a 10-20 cap the eyes' fields change sign, at a height that differs by person.
+_RIM_HEIGHT, _LOW_SAY = -0.3, 0.05
 # On bipolar chains the network draws blinks too small. They may grow by this much, fully so once
 # they explain the second of these shares of the power.
 _MOST_GROWTH, _PLAIN_BLINK = 0.4, (0.5, 0.7)
@@ -59,15 +59,19 @@ def _fit_to_eyes(
     """
     unmix = loaded_inverse(eyes.mT @ eyes, eyes.new_zeros(())) @ eyes.mT
     courses = by_frame(eyes.mT @ taken, n_frames).mT
+    # A wide wave lifts all channels, so their common part does not vouch for the eyes. On one or
+    # two channels it is all there is.
     level = eyes[..., -1:]
-    common = level @ (level.mT @ taken / (level.mT @ level).clamp_min(1e-3))
-    distinct = taken - (1 - _COMMON_SHARE) * common
+    count = level.mT @ level
+    distinct = taken - level @ (
+        level.mT @ taken / count.clamp_min(1e-3) * _ramp(count, 2, _FEWEST_FAR)
+    )
     misfit, own = (
         _around((by_frame(part, n_frames) @ courses).flatten(2)).square().sum(-1)
         for part in (slow - eyes @ (unmix @ slow), distinct)
     )
     sideways = eyes[..., SIDEWAYS] @ (unmix[:, SIDEWAYS] @ taken)
-    glance, whole = (_product(part, part, n_frames) for part in (sideways, distinct))
+    glance, whole = (_product(part, part, n_frames) for part in (sideways, taken))
     leeway = 1 + _GLANCE_LEEWAY * _ramp(glance / whole.clamp_min(1e-12), _GLANCE_SHARE, 1)
     return (2 - misfit / (tolerated * leeway * own).clamp_min(1e-12)).clamp(0, 1)
 
@@ -104,6 +108,7 @@ def credibility(slow: Tensor, taken: Tensor, places: Tensor, weight: Tensor) -> 
     bipolar = (weight * is_bipolar).sum(1) / weight.sum(1).clamp_min(1e-6)
     enough = weight.amax(1) * (_SOUND_TRUST + (1 - _SOUND_TRUST) * bipolar)
     say = (weight / enough.clamp_min(1e-12)[:, None]).clamp_max(1)
+    say = torch.where(ends[..., 0, 2:] < _RIM_HEIGHT, _LOW_SAY * say, say)
     root = (say * (places.abs().sum(-1, keepdim=True) > 0)).sqrt()
     # The first bin holds the electrodes' drift, which would keep step with any blink.
     slow, taken = (by_channel(part[..., 2:]) * root for part in (slow, taken))

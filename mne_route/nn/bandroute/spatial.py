@@ -21,10 +21,13 @@ def _diagonal(matrix: Tensor) -> Tensor:
     return (matrix * _identity(matrix)).sum(-1, keepdim=True)
 
 
+def _load(covariance: Tensor, loading: Tensor) -> Tensor:
+    return (loading + _MIN_LOADING * _diagonal(covariance) + _TINY) * _identity(covariance)
+
+
 def loaded_inverse(covariance: Tensor, loading: Tensor) -> Tensor:
     """Invert ``(..., n, n)`` covariances, with ``loading`` and a little more on the diagonal."""
-    loading = loading + _MIN_LOADING * _diagonal(covariance) + _TINY
-    loaded = covariance + loading * _identity(covariance)
+    loaded = covariance + _load(covariance, loading)
     if torch.compiler.is_exporting():
         return invert_by_products(loaded.double(), _MIN_LOADING / 2).to(loaded.dtype)
     scale = _diagonal(loaded).rsqrt()
@@ -97,7 +100,11 @@ class SpatialFilter(nn.Module):
         noise = self._covariances(artifact * (whiten / n_frames**0.5), frames)
         noise = _borrow(noise, artifact_blend) * level.clamp(-6, 6).exp()[..., None, None]
         loading = loading.sigmoid()[..., None, None] * _diagonal(brain)
-        filters = noise @ loaded_inverse(brain + noise, loading)
+        total = brain + noise
+        # This equals noise @ inverse, in which a large artifact would magnify the rounding.
+        filters = _identity(total) - (brain + _load(total, loading)) @ loaded_inverse(
+            total, loading
+        )
         once, twice = [], []
         for matrix, band in zip(filters.unbind(1), coefs.split(frames.band_sizes, -1), strict=True):
             filtered = matrix @ by_channel(band)
