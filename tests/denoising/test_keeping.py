@@ -5,6 +5,7 @@ from itertools import pairwise
 import mne
 import numpy as np
 import pytest
+import torch
 
 from mne_route import BandRouteDenoiser
 from mne_route.denoising.pretraining.caps import TEN_TWENTY
@@ -130,7 +131,7 @@ def test_the_same_wave_goes_at_the_forehead_and_stays_at_the_back(calm, blinks):
 def test_the_fixed_rule_saves_a_wave_that_the_network_takes_for_a_blink(calm, monkeypatch):
     wave = 300e-6 * (patch("Fpz", 0.08) - 0.6 * patch("Pz", 0.07)) * bump(4, 0.1)
     guarded = kept(wave, calm)
-    monkeypatch.setattr(network, "credibility", lambda *arguments: 1.0)
+    monkeypatch.setattr(network, "credibility", lambda *arguments: torch.ones(()))
     assert guarded > 0.95 > kept(wave, calm)
 
 
@@ -166,3 +167,10 @@ def test_electrodes_below_the_rim_do_not_shield_a_blink(make_pair, gain, monkeyp
     whole = measure()
     monkeypatch.setattr(safeguard, "_LOW_SAY", 1.0)
     assert whole > 10 > measure() + 5
+
+
+def test_muscle_goes_from_the_alpha_band_too_where_the_eyes_are_ruled_out(make_pair, monkeypatch):
+    monkeypatch.setattr(network, "credibility", lambda *arguments: torch.zeros(()))
+    gates, _ = BandRouteDenoiser().get_gates(make_pair(blinks=0, ch_names=CAP)[0])
+    delta, theta, alpha = gates.max((0, 1, 3))[:3]
+    assert delta == theta == 0 < alpha

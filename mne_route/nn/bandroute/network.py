@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from .cleaner import ARTIFACTS, Cleaner
 from .eyes import EyeFinder
 from .fields import N_FIELDS, N_SITE_FEATURES, describe_sites
-from .frames import BAND_OF_GROUP, BAND_OF_SLOW, N_BANDS, N_GROUPS, N_SLOW, N_SLOW_BANDS
+from .frames import BAND_OF_GROUP, BAND_OF_SLOW, N_BANDS, N_GROUPS, N_SLOW
 from .layers import POWER_FLOOR, BandLinear, BandPath, ContextBlock, channel_mean, log_power
 from .nuisances import without_nuisances
 from .products import Dense, project
-from .safeguard import credibility, worthwhile
+from .safeguard import credibility, guard
 from .spatial import SpatialFilter
 
 # Each channel's scale is its amplitude in these groups of bins, 2-30 Hz: clear of drift and mains.
@@ -262,15 +262,7 @@ class BandRouteNet(Cleaner):
         if config["safeguard"] and config["eye_width"] and config["conditioner"]:
             gates = gates * present
             taken = artifact[..., :N_SLOW] * (gates @ frames.band_to_coefs[:, :N_SLOW])
-            credible = credibility(slow * size, taken * size, places, weight)
-            kinds = zip(*(x.tensor_split([N_SLOW_BANDS], -1) for x in (gates, power)), strict=True)
-            gates = torch.cat(
-                [
-                    kind * factor * worthwhile(loudness * (kind * factor).square())
-                    for (kind, loudness), factor in zip(kinds, (credible, 1.0), strict=True)
-                ],
-                -1,
-            )
+            gates = guard(gates, power, credibility(slow * size, taken * size, places, weight))
         return artifact, gates * self._restraint(coefs, artifact, power, gates)
 
     def _restraint(self, coefs: Tensor, artifact: Tensor, power: Tensor, gates: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from .fields import N_FIELDS, N_OCULAR, SIDEWAYS
-from .frames import FRAMES_PER_SECOND
+from .frames import FRAMES_PER_SECOND, N_SLOW_BANDS
 from .spatial import by_channel, by_frame, loaded_inverse
 
 _FEWEST_FAR = 12
@@ -28,7 +28,19 @@ _MOST_GROWTH, _PLAIN_BLINK = 0.4, (0.5, 0.7)
 _SLIGHT_POWER = 1.0
 
 
-def worthwhile(power: Tensor) -> Tensor:
+def guard(gates: Tensor, power: Tensor, credible: Tensor) -> Tensor:
+    """Scale the eyes' gates by their :func:`credibility`, and shut those that take little.
+
+    ``gates`` and the artifact's ``power`` are ``(batch, n_frames, n_channels, n_bands)``.
+    """
+    slowest, alpha, muscular = gates.tensor_split([N_SLOW_BANDS - 1, N_SLOW_BANDS], -1)
+    # Muscle reaches down into the alpha band, and need not fit the eyes.
+    ocular = torch.cat([slowest * credible, alpha * credible.maximum(muscular[..., :1])], -1)
+    kinds = zip((ocular, muscular), power.tensor_split([N_SLOW_BANDS], -1), strict=True)
+    return torch.cat([kind * _worthwhile(whole * kind.square()) for kind, whole in kinds], -1)
+
+
+def _worthwhile(power: Tensor) -> Tensor:
     """Give 0 for a piece whose largest correction is slight, so that it comes back exactly."""
     peak = power.sum(-1, keepdim=True).amax((1, 2), keepdim=True)
     return (peak / _SLIGHT_POWER - 1).clamp(0, 1)
