@@ -1,6 +1,7 @@
 """Time the classifiers on one thread, beside braindecode's EEGNet, which must be installed.
 
 Example: python benchmarks/decode_speed.py FOLDER
+braindecode 1.8 imports only beside MNE 1.13.
 """
 
 import argparse
