@@ -95,7 +95,7 @@ def _shortfall(slow: Tensor, taken: Tensor, n_frames: int) -> Tensor:
         for pair in ((slow, taken), (taken, taken), (slow, slow))
     )
     size = shared / own
-    return (size - 1).clamp(0, _MOST_GROWTH) * _ramp(size * shared / total, *_PLAIN_BLINK)
+    return (size - 1).clamp(0.0, _MOST_GROWTH) * _ramp(size * shared / total, *_PLAIN_BLINK)
 
 
 def credibility(slow: Tensor, taken: Tensor, places: Tensor, weight: Tensor) -> Tensor:
