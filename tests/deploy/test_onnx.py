@@ -132,7 +132,7 @@ def test_the_graph_takes_a_denoiser_in_a_pipeline(train, eeg):
     np.testing.assert_allclose(found, model.predict_proba(eeg[:6] * mask[..., None]), atol=1e-3)
 
 
-def test_the_denoiser_in_both_precisions(train, eeg, tmp_path, capfd, monkeypatch):
+def test_the_denoiser_in_both_precisions(train, eeg, tmp_path, capfd, caplog, monkeypatch):
     # Tracing takes nearly all the time, and is the same for both.
     traces, trace = [], onnx_export._trace
 
@@ -147,6 +147,7 @@ def test_the_denoiser_in_both_precisions(train, eeg, tmp_path, capfd, monkeypatc
     np.testing.assert_allclose(found, expected, atol=0.02 * eeg.std())
     exported = Exported(denoiser, tmp_path, int8=True)
     assert capfd.readouterr() == ("", "")
+    assert not caplog.records
     assert exported.path.stat().st_size < 3 * sum(p.numel() for p in denoiser.module_.parameters())
     found, clean = exported.run(eeg), simulate(1, effect=0.1).get_data()
     assert abs(20 * np.log10((found - clean).std() / (denoiser.transform(eeg) - clean).std())) < 0.3
