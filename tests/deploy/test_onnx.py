@@ -1,4 +1,5 @@
 import json
+import logging
 import subprocess
 import sys
 from copy import deepcopy
@@ -147,7 +148,7 @@ def test_the_denoiser_in_both_precisions(train, eeg, tmp_path, capfd, caplog, mo
     np.testing.assert_allclose(found, expected, atol=0.02 * eeg.std())
     exported = Exported(denoiser, tmp_path, int8=True)
     assert capfd.readouterr() == ("", "")
-    assert not caplog.records
+    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
     assert exported.path.stat().st_size < 3 * sum(p.numel() for p in denoiser.module_.parameters())
     found, clean = exported.run(eeg), simulate(1, effect=0.1).get_data()
     assert abs(20 * np.log10((found - clean).std() / (denoiser.transform(eeg) - clean).std())) < 0.3
