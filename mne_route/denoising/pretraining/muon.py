@@ -1,6 +1,6 @@
 """The Muon optimiser (Jordan et al., 2024) in single precision.
 
-torch's own works in bfloat16, which is twenty times slower on most processors.
+torch's own works in bfloat16, which is far slower on a processor that lacks that type.
 """
 
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-# The paper's polynomial, which takes every singular value to about one in five steps.
+# The authors' polynomial, which takes every singular value to about one in five steps.
 _LINEAR, _CUBIC, _QUINTIC, _N_STEPS = 3.4445, -4.775, 2.0315, 5
 
 
@@ -38,7 +38,8 @@ class Muon(torch.optim.Optimizer):
         for matrix in group["params"]:
             if matrix.grad is None:
                 continue
-            mean = self.state[matrix].setdefault("mean", torch.zeros_like(matrix))
-            ahead = matrix.grad.lerp(mean.lerp_(matrix.grad, 1 - momentum), momentum)
+            if not (state := self.state[matrix]):
+                state["mean"] = torch.zeros_like(matrix)
+            ahead = matrix.grad.lerp(state["mean"].lerp_(matrix.grad, 1 - momentum), momentum)
             matrix.mul_(1 - lr * group["weight_decay"])
             matrix.sub_(orthogonalise(ahead), alpha=0.2 * lr * max(matrix.shape) ** 0.5)

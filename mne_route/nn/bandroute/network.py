@@ -167,7 +167,7 @@ class BandRouteNet(Cleaner):
         """Do :meth:`route` on standardised samples."""
         frames, n_times = self.frames, x.shape[-1]
         if self.config["eye_width"]:
-            x = without_nuisances(x, present[:, 0], frames.sfreq)
+            x = without_nuisances(x, present, frames.sfreq)
         coefs = frames.split(x)
         power = frames.power(coefs)
         variance = power.mean(1, keepdim=True)[..., _SCALE_GROUPS].mean(-1, keepdim=True)

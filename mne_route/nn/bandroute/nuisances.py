@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .layers import channel_mean
+
 # A straight line this many times the size of the rest of its channel is drift, not a glance.
 _DRIFT_RATIO = 2.5
 _HUM_RATIO = 1.5
@@ -44,7 +46,7 @@ def without_nuisances(x: Tensor, present: Tensor, sfreq: float) -> Tensor:
     ----------
     x : Tensor, shape (batch, n_channels, n_times)
         With no offset.
-    present : Tensor, shape (batch, n_channels, 1)
+    present : Tensor, shape (batch, 1, n_channels, 1)
     sfreq : float
     """
     columns, counts = _shapes(int(x.shape[-1]), sfreq)
@@ -55,7 +57,7 @@ def without_nuisances(x: Tensor, present: Tensor, sfreq: float) -> Tensor:
     rest = torch.linalg.vector_norm(x, dim=-1, keepdim=True).square() - line - hum
     drifts = _dominance(line, rest, _DRIFT_RATIO)
     # A bend is as likely a held gaze, unless the whole cap drifts.
-    share = (drifts * present).sum(1, keepdim=True) / present.sum(1, keepdim=True).clamp_min(1)
+    share = channel_mean(drifts[:, None], present)[:, 0]
     is_raw, rest = (4 * share - 1).clamp(0, 1), rest - bends
     wanders, hums = is_raw * _dominance(bends, rest, 1.0), _dominance(hum, rest, _HUM_RATIO)
     hidden = torch.cat([drifts.maximum(wanders), wanders, hums], -1)

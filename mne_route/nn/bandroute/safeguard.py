@@ -43,7 +43,7 @@ def guard(gates: Tensor, power: Tensor, credible: Tensor) -> Tensor:
 def _worthwhile(power: Tensor) -> Tensor:
     """Give 0 for a piece whose largest correction is slight, so that it comes back exactly."""
     peak = power.sum(-1, keepdim=True).amax((1, 2), keepdim=True)
-    return (peak / _SLIGHT_POWER - 1).clamp(0, 1)
+    return _ramp(peak, _SLIGHT_POWER, 2 * _SLIGHT_POWER)
 
 
 def _around(values: Tensor) -> Tensor:
